@@ -1,0 +1,1 @@
+"""Finding faces: linear filters propose windows, and networks verify and align them."""

@@ -1,0 +1,1 @@
+"""Rotations, and the square windows through which faces are seen."""

@@ -1,0 +1,1 @@
+"""Models: the stages put together, their files, and the ones that ship."""

@@ -1,0 +1,1 @@
+"""From descriptors to numbers, by matrix products on either device."""

@@ -1,0 +1,1 @@
+"""Labelled training scenes, from a morphable head and photos of faces."""

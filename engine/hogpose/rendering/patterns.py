@@ -1,0 +1,34 @@
+"""Random grey patterns, as float32 images."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from hogpose_kernels.devices import HostArray
+
+
+def noise(rng: np.random.Generator, size: int, rows: int, columns: int) -> HostArray:
+    """Smooth noise of about unit deviation, with so many bumps down and across."""
+    coarse = rng.standard_normal((rows, columns), np.float32)
+    return cv2.resize(coarse, (size, size), interpolation=cv2.INTER_CUBIC)
+
+
+def smoothstep(values: HostArray, low: float, high: float) -> HostArray:
+    ramp = np.clip((values - low) / (high - low), 0, 1)
+    return ramp * ramp * (3 - 2 * ramp)
+
+
+def scenery(rng: np.random.Generator, backgrounds: Sequence[HostArray], size: int) -> HostArray:
+    """A random part of a random background."""
+    image = backgrounds[rng.integers(len(backgrounds))]
+    side = max(int(min(image.shape) * rng.uniform(0.25, 1)), 1)
+    top, left = (rng.integers(length - side + 1) for length in image.shape)
+    part = cv2.resize(image[top : top + side, left : left + side], (size, size))
+    return np.ascontiguousarray(np.rot90(part, rng.integers(4)), np.float32)
+
+
+def material(rng: np.random.Generator, backgrounds: Sequence[HostArray], size: int) -> HostArray:
+    """Anything from a plain tone to a busy picture: cloth, or a wall."""
+    contrast = min(rng.uniform(0, 1.3) ** 2, 1)
+    return scenery(rng, backgrounds, size) * contrast + rng.uniform(10, 245) * (1 - contrast)

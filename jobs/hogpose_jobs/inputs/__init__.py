@@ -1,0 +1,1 @@
+"""What a job reads: photos, the folders that hold them and the manifests that list them."""

@@ -1,0 +1,38 @@
+"""The photos under a folder."""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+PHOTO_SUFFIXES = frozenset(
+    ".avif .bmp .gif .heic .heif .jfif .jp2 .jpe .jpeg .jpg .mpo .pbm .pgm .png .pnm .ppm .tif .tiff .webp".split()
+)
+_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+
+
+def find_photos(folder: Path, excluded: Collection[Path] = ()) -> Iterator[Path]:
+    """Yield photos in order of name, passing over hidden files and the `excluded` folders.
+
+    Links are followed, and no folder is entered twice. A folder that cannot be listed is yielded itself,
+    so that it gets an error of its own.
+    """
+    entered = {path.resolve() for path in excluded}
+
+    def walk(parent: Path) -> Iterator[Path]:
+        entered.add(parent.resolve())
+        try:
+            entries = sorted(os.scandir(parent), key=lambda entry: entry.name)
+        except OSError:
+            yield parent
+            return
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+                continue
+            path = parent / entry.name
+            if os.path.isdir(path) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112 (never raises)
+                if path.resolve() not in entered:
+                    yield from walk(path)
+            elif path.suffix.lower() in PHOTO_SUFFIXES:
+                yield path
+
+    return walk(folder)

@@ -1,0 +1,1 @@
+"""Making training sets, and models from them."""

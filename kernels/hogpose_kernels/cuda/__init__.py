@@ -1,0 +1,1 @@
+"""The kernels in CUDA: a `.cu` file each, beside its CuPy launcher."""

@@ -1,0 +1,49 @@
+"""A ragged batch of photos at successive halvings, in one buffer.
+
+A pixel of one octave is the mean of the 2×2 pixels above it, rounded half up; an odd side repeats its last
+pixel. The arithmetic is in integers, so both processors give the same bytes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hogpose_kernels.devices import Array, HostArray, array_module, implementation, namespace
+
+OCTAVES = 8
+
+
+@dataclass(frozen=True)
+class Pyramid:
+    pixels: Array
+    """uint8, flat: every photo, then every photo halved, and so on."""
+    layout: Array
+    """int64 `(photos, OCTAVES, 3)`: each image's offset in `pixels`, its height and its width."""
+    host_layout: HostArray
+
+    @property
+    def shapes(self) -> HostArray:
+        """The height and width of each photo."""
+        return self.host_layout[:, 0, 1:]
+
+
+def build_pyramid(photos: Sequence[Array] | Array, device: str) -> Pyramid:
+    """Pack uint8 `(h, w)` photos, all on one device and none of them empty, and halve them on `device`."""
+    xp = array_module(device)
+    shapes = np.array([photo.shape for photo in photos], np.int64).reshape(-1, 1, 2)
+    sides = -(-shapes >> np.arange(OCTAVES)[:, None])
+    areas = sides.prod(axis=2).T
+    offsets = (areas.cumsum().reshape(areas.shape) - areas).T
+    layout = np.ascontiguousarray(np.concatenate([offsets[..., None], sides], axis=2))
+    # One spare byte: a crop reads each pixel together with the next.
+    pyramid = Pyramid(xp.zeros(int(areas.sum()) + 1, np.uint8), xp.asarray(layout), layout)
+    if len(shapes):
+        source, full_size = namespace(photos[0]), pyramid.pixels[: int(areas[0].sum())]
+        rows = [photo.ravel() for photo in photos]
+        if source is xp:
+            xp.concatenate(rows, out=full_size)
+        else:
+            full_size[:] = xp.asarray(source.concatenate(rows))
+        implementation("pyramid", pyramid.pixels)(pyramid)
+    return pyramid
