@@ -1,0 +1,29 @@
+"""The jobs behind the commands. Each is imported on first use, so that the command line starts quickly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hogpose_jobs.errors import JobError
+
+if TYPE_CHECKING:
+    from hogpose_jobs.annotation import annotate
+    from hogpose_jobs.demonstration import demo
+    from hogpose_jobs.diagnosis import doctor
+    from hogpose_jobs.training.render import render
+    from hogpose_jobs.training.train import train
+
+__all__ = ["JobError", "annotate", "demo", "doctor", "render", "train"]
+
+_MODULES = {
+    "annotate": "annotation",
+    "demo": "demonstration",
+    "doctor": "diagnosis",
+    "render": "training.render",
+    "train": "training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

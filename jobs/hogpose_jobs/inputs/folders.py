@@ -1,7 +1,7 @@
 """The photos under a folder."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 PHOTO_SUFFIXES = frozenset(
@@ -10,13 +10,13 @@ PHOTO_SUFFIXES = frozenset(
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
 
-def find_photos(folder: Path, excluded: Collection[Path] = ()) -> Iterator[Path]:
-    """Yield photos in order of name, passing over hidden files and the `excluded` folders.
+def find_photos(folder: Path) -> Iterator[Path]:
+    """Yield photos in order of name, passing over hidden files.
 
     Links are followed, and no folder is entered twice. A folder that cannot be listed is yielded itself,
     so that it gets an error of its own.
     """
-    entered = {path.resolve() for path in excluded}
+    entered: set[Path] = set()
 
     def walk(parent: Path) -> Iterator[Path]:
         entered.add(parent.resolve())

@@ -8,6 +8,7 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from hogpose.labels import LabelledFaces
+from hogpose.settings import SettingError
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.training.assets import check_assets, read_renderer
 from hogpose_jobs.training.store import CHUNK, write_store
@@ -28,6 +29,10 @@ def render(
 ) -> None:
     """Write `count` scenes to a new Zarr store. A share of them keep a photo in its own pose."""
     assets, output = Path(assets).resolve(), Path(output)
+    if count < 1 or seed < 0 or not 0 <= photo_share <= 1:
+        raise SettingError(
+            "the count must be at least 1, the seed at least 0, and the photo share from 0 to 1"
+        )
     check_assets(assets)
     if output.exists():
         raise JobError(f"{output} exists; remove it or choose another name")

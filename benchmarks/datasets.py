@@ -1,0 +1,62 @@
+"""The evaluation sets, with their labels in the project's conventions."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+from scipy.spatial.transform import Rotation
+
+from hogpose.metrics import angle_errors
+from hogpose_jobs.inputs.photos import read_photo
+
+
+@dataclass(frozen=True)
+class Aflw2000:
+    """The photos within ±99° on every angle, as is usual for this set."""
+
+    paths: list[Path]
+    photos: list[np.ndarray]
+    boxes: np.ndarray
+    """Around the 68 landmarks."""
+    labels: np.ndarray
+    """Pitch, yaw and roll in degrees, in the set's own order and signs."""
+
+    @classmethod
+    def read(cls, data):
+        paths, boxes, labels = [], [], []
+        for path in sorted((data / "evaluation/AFLW2000").glob("*.jpg")):
+            fit = loadmat(path.with_suffix(".mat"))
+            angles, points = np.degrees(fit["Pose_Para"][0, :3]), fit["pt3d_68"][:2]
+            if np.abs(angles).max() <= 99:
+                paths.append(path)
+                boxes.append([*points.min(axis=1), *np.ptp(points, axis=1)])
+                labels.append(angles)
+        return cls(paths, [read_photo(path).pixels for path in paths], np.array(boxes), np.array(labels))
+
+    @property
+    def near_frontal(self):
+        return (np.abs(self.labels[:, 1]) <= 45) & (np.abs(self.labels[:, 0]) <= 30)
+
+    def errors(self, angles, photos=slice(None)):
+        """Return the absolute errors of pitch, yaw and roll, taken in the set's own Euler order."""
+        own = -Rotation.from_euler("YXZ", angles, degrees=True).as_euler("XYZ", degrees=True)
+        return angle_errors(own, self.labels[photos])
+
+
+def read_no_faces(data):
+    return [read_photo(path).pixels for path in sorted((data / "evaluation/no_faces").glob("*.jpg"))]
+
+
+def read_wider(data):
+    """Return each photo, its labelled boxes, and which of those are large enough to count."""
+    folder = data / "evaluation/wider"
+    coco = json.loads((folder / "faces.json").read_text(encoding="utf-8"))
+    photos = []
+    for image in coco["images"]:
+        faces = [face for face in coco["annotations"] if face["image_id"] == image["id"]]
+        boxes = np.array([face["bbox"] for face in faces], float).reshape(-1, 4)
+        counted = np.array([not face["iscrowd"] for face in faces], bool)
+        photos.append((read_photo(folder / image["file_name"]).pixels, boxes, counted))
+    return photos

@@ -1,0 +1,73 @@
+"""The cascade from photos, or from rough windows, to aligned faces."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hogpose.detection.alignment import Aligner, Faces
+from hogpose.detection.proposals import Proposer
+from hogpose.geometry.windows import moved
+from hogpose_kernels.devices import Array, HostArray, namespace
+from hogpose_kernels.pyramid import Pyramid
+from hogpose_kernels.suppress import suppress
+
+BOX_STARTS = np.array([[0, 0, 0, turn] for turn in (0, -0.7, 0.7)], np.float32)
+"""Moves from which to look for the face in a given box, which says nothing of roll."""
+CROP_STARTS = np.array(
+    [[0, 0, scale, turn] for scale in (0, -0.35, -0.7, -1.05) for *_, turn in BOX_STARTS], np.float32
+)
+"""A crop may also have any margin."""
+
+_SAME_WINDOW, _SAME_FACE = 0.7, 0.55
+_LIFT = 4.0
+"""How far below the wanted logit a face may be at the aligner's first look, and still get a second."""
+
+
+def _best(faces: Faces, pyramid: Pyramid, overlap: float, nested: bool) -> Faces:
+    quotas = namespace(faces.windows).full(len(pyramid.shapes), len(faces.windows))
+    return faces[suppress(faces.photos, faces.windows, faces.logits, quotas, overlap, nested)]
+
+
+def verified(verifier: Aligner, pyramid: Pyramid, photos: Array, windows: Array, threshold: float) -> Faces:
+    """Return the candidates that a verifier passes, aligned, without repeats."""
+    faces = verifier.align(pyramid, photos, windows)
+    return _best(
+        faces[namespace(windows).flatnonzero(faces.logits > threshold)], pyramid, _SAME_WINDOW, False
+    )
+
+
+@dataclass(frozen=True)
+class Detector:
+    proposer: Proposer
+    verifier: Aligner
+    """Small, and tolerant of a poor window."""
+    verifier_threshold: float
+    aligner: Aligner
+    """Precise. Its logit is zero at the default threshold."""
+
+    def _look_again(self, pyramid: Pyramid, first: Faces) -> Faces:
+        second = self.aligner.align(pyramid, first.photos, first.windows)
+        return replace(second, logits=(first.logits + second.logits) / 2)
+
+    def detect(self, pyramid: Pyramid, smallest_faces: HostArray, least_logit: float) -> Faces:
+        """Return the faces of every photo, by photo and then by falling score."""
+        xp = namespace(pyramid.pixels)
+        photos, windows = self.proposer.propose(pyramid, smallest_faces)
+        faces = verified(self.verifier, pyramid, photos, windows, self.verifier_threshold)
+        faces = self.aligner.align(pyramid, faces.photos, faces.windows)
+        faces = _best(faces[xp.flatnonzero(faces.logits > least_logit - _LIFT)], pyramid, _SAME_WINDOW, False)
+        faces = self._look_again(pyramid, faces)
+        return _best(faces[xp.flatnonzero(faces.logits >= least_logit)], pyramid, _SAME_FACE, True)
+
+    def settle(self, pyramid: Pyramid, photos: Array, windows: Array, starts: HostArray) -> Faces:
+        """Return one face for each rough window, aligned from the most promising of the `starts`."""
+        xp, count = namespace(windows), len(windows)
+        tries = moved(windows.repeat(len(starts), axis=0), xp.asarray(np.tile(starts, (count, 1))))
+        faces = self.verifier.align(pyramid, photos.repeat(len(starts)), tries)
+        faces = self.verifier.align(pyramid, faces.photos, faces.windows)
+        best = faces.logits.reshape(count, len(starts)).argmax(axis=1) + xp.arange(count) * len(starts)
+        return self._look_again(pyramid, self.aligner.align(pyramid, photos, faces.windows[best]))
+
+    def inspect(self, pyramid: Pyramid, photos: Array, windows: Array) -> Faces:
+        """Return one face for each window, and leave the windows where they are."""
+        return replace(self.aligner.align(pyramid, photos, windows), windows=windows)

@@ -1,0 +1,80 @@
+"""Stage 2: slide a linear filter for each view over every level, and keep the peaks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hogpose.geometry.windows import FACE_HEIGHT
+from hogpose_kernels import cells
+from hogpose_kernels.cells import CellMaps, cell_maps
+from hogpose_kernels.devices import Array, HostArray, namespace
+from hogpose_kernels.pyramid import OCTAVES, Pyramid
+from hogpose_kernels.scan import SPAN, scan
+from hogpose_kernels.suppress import suppress
+
+CELL_SIZES = (4, 5, 6)
+"""Three levels to an octave."""
+
+_LEVELS = np.array(
+    [
+        (0, 3),
+        *((octave, cell) for octave in range(OCTAVES) for cell in CELL_SIZES),
+        *((OCTAVES - 1, cell) for cell in (8, 10, 12, 16)),
+    ]
+)
+_CELL_PIXELS = _LEVELS[:, 1] << _LEVELS[:, 0]
+_REACH = 0.87
+"""A level still finds a face whose own window is larger than the level's by one over this."""
+
+_BASE_QUOTA, _WINDOWS_PER_CANDIDATE = 30, 3.0
+"""A photo gets so many candidates, and one more for each area of so many of its smallest windows."""
+_OVERLAP = 0.6
+
+
+def plan_levels(shapes: HostArray, smallest_faces: HostArray) -> HostArray:
+    """List the photo, octave and cell size of each level that can hold a wanted face."""
+    fine_enough = smallest_faces[:, None] / FACE_HEIGHT * _REACH <= _CELL_PIXELS * SPAN
+    fits = shapes.min(axis=1)[:, None] // _CELL_PIXELS >= SPAN - 2 * cells.MARGIN
+    photos, levels = np.nonzero(fine_enough & fits)
+    return np.column_stack([photos, _LEVELS[levels]])
+
+
+def locate(maps: CellMaps, positions: Array) -> tuple[Array, Array]:
+    """Return the photo and the upright window at each position of the cell maps."""
+    xp = namespace(positions)
+    levels = maps.levels[xp.searchsorted(maps.levels[:, cells.START].copy(), positions, side="right") - 1]
+    within, pitch = positions - levels[:, cells.START], levels[:, cells.PITCH]
+    cell, middle = levels[:, cells.CELL] << levels[:, cells.OCTAVE], SPAN // 2 - cells.MARGIN
+    windows = [(within % pitch + middle) * cell, (within // pitch + middle) * cell, SPAN * cell, 0 * cell]
+    return levels[:, cells.PHOTO], xp.stack(windows, axis=1).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Proposer:
+    filters: Array
+    biases: Array
+    turns: Array
+    """For each view, the twist of its faces in radians."""
+    threshold: float
+
+    def peaks(self, maps: CellMaps) -> tuple[Array, Array, Array]:
+        """Return the position, score and view of the windows that pass, and beat those beside them."""
+        xp = namespace(maps.planes)
+        scores, views = scan(maps, self.filters, self.biases)
+        middle = scores[1:-1]
+        crests = (middle > self.threshold) & (middle > scores[:-2]) & (middle >= scores[2:])
+        positions = xp.flatnonzero(crests) + 1
+        return positions, scores[positions], views[positions]
+
+    def propose(self, pyramid: Pyramid, smallest_faces: HostArray) -> tuple[Array, Array]:
+        """Return the photo and window of each candidate, a bounded number for each photo."""
+        xp = namespace(pyramid.pixels)
+        maps = cell_maps(pyramid, plan_levels(pyramid.shapes, smallest_faces))
+        positions, scores, views = self.peaks(maps)
+        photos, windows = locate(maps, positions)
+        windows[:, 3] = self.turns[views]
+        room = pyramid.shapes.prod(axis=1) / (smallest_faces / FACE_HEIGHT) ** 2
+        kept = suppress(
+            photos, windows, scores, xp.asarray(_BASE_QUOTA + room // _WINDOWS_PER_CANDIDATE), _OVERLAP
+        )
+        return photos[kept], windows[kept]

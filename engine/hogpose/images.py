@@ -1,0 +1,71 @@
+"""Images and boxes as callers hold them, checked and brought to the form that the stages take."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from hogpose_kernels.devices import Array, HostArray, array_module, device_of, to_host
+
+Box: TypeAlias = tuple[float, float, float, float]
+
+_LUMA = (19595, 38470, 7471)
+"""ITU-R 601 weights in 65536ths, as in JPEG."""
+_FARTHEST_PIXEL = 1e7
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One image to measure."""
+
+    pixels: Array
+    """uint8 `(h, w)`."""
+    boxes: HostArray | None = None
+    """`(k, 4)` x y w h of its faces, or None to find them."""
+    reduction: int = 1
+    """How many times it was shrunk in decoding. Boxes, settings and results are in the pixels before that."""
+
+
+def _grey(image: Array) -> Array:
+    image = array_module(device_of(image)).asarray(image)
+    if image.dtype != np.uint8:
+        raise TypeError(f"an image must be a uint8 array, not {image.dtype}")
+    if not image.size or not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (1, 3, 4))):
+        raise ValueError(f"an image must have the shape (h, w) or, in RGB, (h, w, 3), not {image.shape}")
+    if image.ndim == 2 or image.shape[2] == 1:
+        return image.reshape(image.shape[:2])
+    red, green, blue = (
+        image[..., channel].astype(np.uint32) * weight for channel, weight in enumerate(_LUMA)
+    )
+    return ((red + green + blue + 32768) >> 16).astype(np.uint8)
+
+
+def checked_box(x: float, y: float, width: float, height: float) -> Box:
+    if not all(abs(value) < _FARTHEST_PIXEL for value in (x, y, width, height)) or min(width, height) < 1:
+        raise ValueError(
+            f"a box must be x y w h in pixels, at least 1 wide and high, not {x} {y} {width} {height}"
+        )
+    return x, y, width, height
+
+
+def _boxes(boxes: Array) -> HostArray:
+    """Return one box, or a list of them, as `(k, 4)`."""
+    boxes = np.asarray(to_host(boxes), np.float64)
+    if boxes.size and (boxes.ndim not in (1, 2) or boxes.shape[-1] != 4):
+        raise ValueError(f"a box must be four numbers, x y w h; these have the shape {boxes.shape}")
+    return np.array([checked_box(*box) for box in boxes.reshape(-1, 4).tolist()]).reshape(-1, 4)
+
+
+def pictures(images: Array | Iterable[Array], boxes: Array | None) -> list[Picture]:
+    """Pair one image, a stack or a list of images with their boxes."""
+    shape = getattr(images, "shape", ())
+    if len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4)) or not isinstance(images, Iterable):
+        images, boxes = [images], [boxes]
+    greys = [_grey(image) for image in images]
+    given = [None] * len(greys) if boxes is None else list(boxes)
+    if len(given) != len(greys):
+        raise ValueError(f"{len(greys)} images need {len(greys)} entries in boxes, not {len(given)}")
+    return [
+        Picture(grey, None if own is None else _boxes(own)) for grey, own in zip(greys, given, strict=True)
+    ]

@@ -1,0 +1,97 @@
+"""The methods that fit stage 4, on windows from a given detector."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import nnls
+
+from hogpose.descriptors import Descriptor
+from hogpose.detection.alignment import ROTATION, Faces
+from hogpose.detection.detector import BOX_STARTS, Detector
+from hogpose.estimation import Estimator, signs_of_error
+from hogpose.geometry.rotations import to_angles, turned
+from hogpose.geometry.windows import from_boxes, to_boxes
+from hogpose.learning.examples import Examples, Jitter
+from hogpose.learning.svr import fit_machine
+from hogpose.metrics import angle_errors
+from hogpose.regressors.network import Network
+from hogpose_kernels.devices import HostArray
+from hogpose_kernels.hog import HogSpec
+
+_log = logging.getLogger(__name__)
+
+THESIS_DESCRIPTOR = Descriptor(size=120, samples=2, spec=HogSpec(), zoom=0.63)
+"""Two eye distances wide: 126 mm of the window's 200."""
+_SVR_SAMPLES, _MOST_SVR_SAMPLES = 16_000, 24_000
+_SVR_JITTER = Jitter(shift=0.01, scale=0.02, turn=0.08)
+_NET_DESCRIPTOR = Descriptor(size=80, samples=2, spec=HogSpec(5, 2, 12, True, 0.5), zoom=0.9)
+_NET_SHAPE = ((64, 2, 1), (96, 3, 2), (128, 3, 1), (384, 0, 1), (256, 0, 1))
+_NET_JITTER = Jitter(shift=0.02, scale=0.04, turn=0.08, spread=0.5)
+_NET_STEPS = 40_000
+_UNCALIBRATED = np.zeros(3, np.float32)
+
+
+def _aligned(detector: Detector, examples: Examples, chosen: HostArray) -> Faces:
+    boxes = to_boxes(examples.windows[chosen], examples.rotations[chosen])
+    return detector.settle(examples.pyramid, chosen, from_boxes(boxes), BOX_STARTS)
+
+
+def calibrated(estimator: Estimator, detector: Detector, examples: Examples) -> Estimator:
+    """Fit the forecast of error, on people who were held out of training."""
+    faces = _aligned(detector, examples, examples.held_out)
+    rotations = estimator.rotations(examples.pyramid, faces)
+    errors = angle_errors(to_angles(rotations), to_angles(examples.rotations[examples.held_out])).mean(axis=1)
+    _log.info("mean error on %d held-out faces: %.2f°", len(errors), errors.mean())
+    signs = signs_of_error(faces, rotations)
+    # Errors spread in proportion to their size, so a first fit weights the second.
+    weights = nnls(signs, errors)[0]
+    trust = 1 / np.maximum(signs @ weights, errors.mean() / 2)
+    return replace(
+        estimator, error_weights=nnls(signs * trust[:, None], errors * trust)[0].astype(np.float32)
+    )
+
+
+def _hog_svr(detector: Detector, examples: Examples, effort: float, rng: np.random.Generator) -> Estimator:
+    count = min(max(round(_SVR_SAMPLES * effort), 100), _MOST_SVR_SAMPLES)
+    chosen = rng.permutation(examples.training)[:count]
+    windows = _SVR_JITTER.apply(_aligned(detector, examples, chosen).windows, rng)
+    descriptors = THESIS_DESCRIPTOR.over_windows(
+        THESIS_DESCRIPTOR.describe, examples.pyramid, chosen, windows
+    )
+    angles = to_angles(turned(examples.rotations[chosen], -windows[:, 3]))
+    return Estimator(THESIS_DESCRIPTOR, fit_machine(descriptors, angles), False, _UNCALIBRATED)
+
+
+def _hog_net(detector: Detector, examples: Examples, effort: float, rng: np.random.Generator) -> Estimator:
+    from hogpose.learning.networks import Recipe, fit_recipe  # needs PyTorch, which hog-svr does without
+
+    aligned = replace(
+        examples, windows=_aligned(detector, examples, np.arange(len(examples.windows))).windows
+    )
+    recipe = Recipe(_NET_DESCRIPTOR, _NET_SHAPE, _NET_JITTER, _NET_STEPS)
+    return Estimator(_NET_DESCRIPTOR, fit_recipe(recipe, aligned, None, effort, rng), True, _UNCALIBRATED)
+
+
+METHODS: dict[str, Callable[[Detector, Examples, float, np.random.Generator], Estimator]] = {
+    "hog-svr": _hog_svr,
+    "hog-net": _hog_net,
+}
+
+
+def fit_estimator(
+    method: str, detector: Detector, examples: Examples, effort: float, rng: np.random.Generator
+) -> Estimator:
+    return calibrated(METHODS[method](detector, examples, effort, rng), detector, examples)
+
+
+def aligner_as_estimator(detector: Detector, examples: Examples) -> Estimator:
+    """Make a whole model of a detector, from the rotation that its aligner regresses anyway."""
+    *body, head = detector.aligner.network.layers
+    head = replace(head, weights=head.weights[:, ROTATION].copy(), biases=head.biases[ROTATION])
+    return calibrated(
+        Estimator(detector.aligner.descriptor, Network((*body, head)), True, _UNCALIBRATED),
+        detector,
+        examples,
+    )

@@ -1,0 +1,64 @@
+"""Labelled faces, ready to be cropped again and again with fresh jitter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hogpose.geometry.rotations import from_angles
+from hogpose.geometry.windows import moved
+from hogpose.labels import LabelledFaces
+from hogpose_kernels.devices import HostArray
+from hogpose_kernels.pyramid import Pyramid, build_pyramid
+
+_HELD_OUT_EVERY = 25
+
+
+class TrainingError(ValueError):
+    """The data is not enough to fit a model."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    pyramid: Pyramid
+    rotations: HostArray
+    windows: HostArray
+    landmarks: HostArray
+    photographed: HostArray
+    training: HostArray
+    held_out: HostArray
+    """Indices. No person is in both."""
+
+    @classmethod
+    def of(cls, faces: LabelledFaces) -> "Examples":
+        held_out = np.unique(faces.subjects, return_inverse=True)[1] % _HELD_OUT_EVERY == 0
+        if held_out.all():
+            raise TrainingError("training needs the faces of at least two people")
+        return cls(
+            build_pyramid(faces.images, "cpu"),
+            from_angles(faces.angles),
+            faces.windows,
+            faces.landmarks,
+            faces.photographed,
+            np.flatnonzero(~held_out),
+            np.flatnonzero(held_out),
+        )
+
+
+@dataclass(frozen=True)
+class Jitter:
+    """The deviations of a window's misplacement: in sides, in the logarithm of scale, and in radians."""
+
+    shift: float
+    scale: float
+    turn: float
+    spread: float = 0.0
+    """The deviation of the logarithm of a factor on all three, which mixes near misses with wide ones."""
+
+    def apply(self, windows: HostArray, rng: np.random.Generator) -> HostArray:
+        factors = np.exp(
+            rng.normal(0, self.spread, (len(windows), 1)).clip(-2 * self.spread, 2 * self.spread)
+        )
+        draws = rng.standard_normal((len(windows), 4)).clip(-2.5, 2.5)
+        return moved(windows, draws * factors * [self.shift, self.shift, self.scale, self.turn]).astype(
+            np.float32
+        )

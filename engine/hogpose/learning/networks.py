@@ -1,0 +1,94 @@
+"""What the networks learn: the same targets serve the verifier, the aligner and the `hog-net` estimator."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+import torch
+
+from hogpose.descriptors import Descriptor
+from hogpose.detection.alignment import DOUBT, EYES, LOGIT, MOVE, OUTPUTS, ROTATION
+from hogpose.geometry.rotations import mirrored, turned
+from hogpose.geometry.windows import moves_between, to_frame
+from hogpose.learning.descent import Batch, Shape, fit_network
+from hogpose.learning.examples import Examples, Jitter
+from hogpose.learning.negatives import Negatives
+from hogpose.regressors.network import Network
+from hogpose_kernels.devices import HostArray
+
+_BATCH_FACES = 192
+_BATCH_NEGATIVES = 128
+_NEGATIVE_JITTER = Jitter(shift=0.02, scale=0.04, turn=0.06)
+
+_PAIRS = np.array([(45, 36), (42, 39), (26, 17), (22, 21), (35, 31), (54, 48), (14, 2), (11, 5)])
+_MIDLINE = [27, 30, 33, 51, 57, 8]
+_POINTS = [*_PAIRS.ravel(), *_MIDLINE]
+"""Landmarks that are learnt and then thrown away: locating them makes the rotation more accurate."""
+_MIRRORED_POINTS = [*_PAIRS[:, ::-1].ravel(), *_MIDLINE]
+_LEFT_EYE, _RIGHT_EYE = slice(42, 48), slice(36, 42)
+_TRAINED_OUTPUTS = OUTPUTS + 2 * len(_POINTS)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    descriptor: Descriptor
+    shape: Shape
+    jitter: Jitter
+    steps: int
+
+
+def _targets(examples: Examples, chosen: HostArray, windows: HostArray, mirror: bool) -> HostArray:
+    rotations = turned(examples.rotations[chosen], -windows[:, 3])
+    moves = moves_between(windows, examples.windows[chosen])[:, :3]
+    landmarks = to_frame(windows, examples.landmarks[chosen])
+    eyes = [_LEFT_EYE, _RIGHT_EYE]
+    if mirror:
+        rotations, eyes = mirrored(rotations), eyes[::-1]
+        moves[:, 0] *= -1
+        landmarks[..., 0] *= -1
+    targets = np.zeros((len(chosen), _TRAINED_OUTPUTS), np.float32)
+    targets[:, ROTATION], targets[:, MOVE], targets[:, LOGIT] = rotations.reshape(-1, 9), moves, 1
+    targets[:, EYES] = np.hstack([landmarks[:, eye].mean(axis=1) for eye in eyes])
+    targets[:, OUTPUTS:] = landmarks[:, _MIRRORED_POINTS if mirror else _POINTS].reshape(len(chosen), -1)
+    return targets
+
+
+def _loss(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    """Faces come first in a batch, and have targets. Any further rows are negatives."""
+    faces = outputs[: len(targets)]
+    errors = faces - targets
+    rotation = errors[:, ROTATION].norm(dim=1)
+    points = torch.cat([errors[:, EYES], errors[:, OUTPUTS:]], dim=1).unflatten(1, (-1, 2)).norm(dim=2)
+    # Least where the doubt's exponential is the mean error to expect.
+    doubt = rotation.detach() * torch.exp(-faces[:, DOUBT]) + faces[:, DOUBT]
+    loss = (rotation + 1.5 * errors[:, MOVE].norm(dim=1) + 3 * points.mean(dim=1) + 0.02 * doubt).mean()
+    if len(outputs) > len(targets):
+        labels = (torch.arange(len(outputs)) < len(targets)).float()
+        loss = loss + torch.nn.functional.binary_cross_entropy_with_logits(outputs[:, LOGIT], labels)
+    return loss
+
+
+def fit_recipe(
+    recipe: Recipe, examples: Examples, negatives: Negatives | None, effort: float, rng: np.random.Generator
+) -> Network:
+    """Fit an aligner's network or, with no negatives, an estimator's, which keeps the rotation alone."""
+    descriptor = recipe.descriptor
+
+    def make_batch(rng: np.random.Generator) -> Batch:
+        chosen, mirror = rng.choice(examples.training, _BATCH_FACES), rng.random() < 0.5
+        windows = recipe.jitter.apply(examples.windows[chosen], rng)
+        patches = descriptor.patches(examples.pyramid, chosen, windows)
+        if negatives is not None:
+            others = rng.integers(len(negatives.photos), size=_BATCH_NEGATIVES)
+            wrong = _NEGATIVE_JITTER.apply(negatives.windows[others], rng)
+            patches = np.concatenate(
+                [patches, descriptor.patches(negatives.pyramid, negatives.photos[others], wrong)]
+            )
+        return descriptor.describe(patches[:, :, ::-1] if mirror else patches), _targets(
+            examples, chosen, windows, mirror
+        )
+
+    outputs = ROTATION.stop if negatives is None else OUTPUTS, _TRAINED_OUTPUTS
+    return fit_network(
+        descriptor.grid, recipe.shape, outputs, make_batch, _loss, ceil(recipe.steps * effort), rng
+    )

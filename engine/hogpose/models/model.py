@@ -1,0 +1,147 @@
+"""A model: the way from grey photos to a table of faces."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hogpose.detection.alignment import Faces
+from hogpose.detection.detector import BOX_STARTS, CROP_STARTS, Detector
+from hogpose.estimation import Estimator
+from hogpose.frontal import verdicts
+from hogpose.geometry.rotations import to_angles
+from hogpose.geometry.windows import FACE_HEIGHT, from_boxes, to_boxes
+from hogpose.images import Picture, pictures
+from hogpose.settings import Settings
+from hogpose_kernels.devices import Array, HostArray, device_of, namespace, to_host
+from hogpose_kernels.pyramid import Pyramid, build_pyramid
+
+Table: TypeAlias = dict[str, HostArray]
+
+BOX = ("x", "y", "w", "h")
+EYES = ("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y")
+ANGLES = ("yaw", "pitch", "roll")
+MEASURES = (*BOX, "score", *EYES, *ANGLES, "expected_error")
+
+BATCH_PIXELS = {"cpu": 2_000_000, "cuda": 200_000_000}
+_SIZE_TOLERANCE = 0.8
+"""A face is kept down to this share of the smallest wanted, since heights are estimates."""
+
+
+@dataclass(frozen=True)
+class Model:
+    detector: Detector
+    estimator: Estimator
+    provenance: Mapping[str, Any]
+    """How it was made: the method, the data and the settings."""
+
+    @property
+    def device(self) -> str:
+        return device_of(self.estimator.error_weights)
+
+    def annotate(self, images: Array | Iterable[Array], boxes: Array | None = None, **settings: Any) -> Table:
+        """Find the faces in images and measure their poses.
+
+        Parameters
+        ----------
+        images : a uint8 image, grey (h, w) or RGB (h, w, 3), or a stack or list of them; NumPy or CuPy
+        boxes : x y w h. For one image, a box or a list of boxes; for several, one such entry for each, or
+            None to search that image. A given box always gets a pose, and comes back unchanged.
+        **settings : the fields of `Settings`
+
+        Returns
+        -------
+        Columns of NumPy arrays with a row for each face: `image` (its index), `face`, the box, `score`,
+        the eyes, the angles, `expected_error` and `frontal`. Found faces come best first, and given boxes
+        in their own order.
+        """
+        return self.measure(pictures(images, boxes), Settings(**settings))
+
+    def measure(self, batch: Sequence[Picture], settings: Settings) -> Table:
+        """Do the work of `annotate`, on pictures that are already grey and checked."""
+        owners, rows = [np.zeros(0, np.int64)], [np.zeros((0, len(MEASURES)))]
+        for indices in _trips(batch, BATCH_PIXELS[self.device]):
+            photos, measures = self._measure_trip([batch[index] for index in indices], settings)
+            owners.append(np.array(indices)[photos])
+            rows.append(measures)
+        order = np.argsort(np.concatenate(owners), kind="stable")
+        image = np.concatenate(owners)[order]
+        table = {"image": image, "face": np.arange(len(image)) - np.searchsorted(image, image)}
+        table.update(zip(MEASURES, np.concatenate(rows)[order].T.copy(), strict=True))
+        angles = np.column_stack([table[name] for name in ANGLES])
+        table["frontal"] = verdicts(angles, table["expected_error"], settings.frontal_limits)
+        return table
+
+    def _measure_trip(self, trip: list[Picture], settings: Settings) -> tuple[HostArray, HostArray]:
+        """One trip to the device and back. Either all of the pictures have boxes, or none."""
+        pixels = [to_host(picture.pixels) if self.device == "cpu" else picture.pixels for picture in trip]
+        pyramid = build_pyramid(pixels, self.device)
+        reductions = np.array([picture.reduction for picture in trip])
+        boxes = None
+        if trip[0].boxes is not None:
+            given = [picture.boxes for picture in trip if picture.boxes is not None]
+            photos, boxes = (
+                np.repeat(np.arange(len(trip)), [len(own) for own in given]),
+                np.concatenate(given),
+            )
+            faces = self._in_boxes(pyramid, photos, boxes / reductions[photos, None], BOX_STARTS, settings)
+        elif settings.crops:
+            frames = np.pad(pyramid.shapes[:, ::-1], ((0, 0), (2, 0)))
+            faces = self._in_boxes(pyramid, np.arange(len(trip)), frames, CROP_STARTS, settings)
+        else:
+            faces = self._search(pyramid, reductions, settings)
+        photos, rows = to_host(faces.photos), to_host(self._measures(pyramid, faces)).astype(np.float64)
+        rows[:, np.isin(MEASURES, BOX + EYES)] *= reductions[photos, None]
+        if boxes is not None:
+            rows[:, : len(BOX)] = boxes
+        return photos, rows
+
+    def _in_boxes(
+        self, pyramid: Pyramid, photos: HostArray, boxes: HostArray, starts: HostArray, settings: Settings
+    ) -> Faces:
+        xp = namespace(pyramid.pixels)
+        windows = xp.asarray(from_boxes(boxes).astype(np.float32))
+        if settings.align:
+            return self.detector.settle(pyramid, xp.asarray(photos), windows, starts)
+        return self.detector.inspect(pyramid, xp.asarray(photos), windows)
+
+    def _search(self, pyramid: Pyramid, reductions: HostArray, settings: Settings) -> Faces:
+        xp = namespace(pyramid.pixels)
+        full_sizes = pyramid.shapes[:, ::-1] * reductions[:, None]
+        smallest = np.array([settings.smallest_face(*size) for size in full_sizes.tolist()]) / reductions
+        with np.errstate(divide="ignore"):
+            least_logit = float(np.log(settings.min_score) - np.log1p(-settings.min_score))
+        faces = self.detector.detect(pyramid, smallest, least_logit)
+        least_sides = xp.asarray(smallest * _SIZE_TOLERANCE / FACE_HEIGHT)
+        faces = faces[xp.flatnonzero(faces.windows[:, 2] >= least_sides[faces.photos])]
+        if settings.max_faces is not None:
+            ranks = xp.arange(len(faces.photos)) - xp.searchsorted(faces.photos, faces.photos)
+            faces = faces[xp.flatnonzero(ranks < settings.max_faces)]
+        return faces
+
+    def _measures(self, pyramid: Pyramid, faces: Faces) -> Array:
+        xp = namespace(pyramid.pixels)
+        rotations = self.estimator.rotations(pyramid, faces)
+        columns = [
+            to_boxes(faces.windows, rotations),
+            0.5 + 0.5 * xp.tanh(faces.logits[:, None] / 2),
+            faces.eyes.reshape(len(rotations), 4),
+            to_angles(rotations),
+            self.estimator.expected_errors(faces, rotations)[:, None],
+        ]
+        return xp.concatenate(columns, axis=1)
+
+
+def _trips(batch: Sequence[Picture], pixels: int) -> Iterator[list[int]]:
+    """Split the pictures into groups of about so many pixels, which take the same way through the stages."""
+    groups: dict[tuple[bool, str], tuple[list[int], int]] = {}
+    for index, picture in enumerate(batch):
+        way = picture.boxes is None, device_of(picture.pixels)
+        indices, held = groups.pop(way, ([], 0))
+        indices.append(index)
+        if held + picture.pixels.size >= pixels:
+            yield indices
+        else:
+            groups[way] = indices, held + picture.pixels.size
+    yield from (indices for indices, _ in groups.values())

@@ -1,0 +1,104 @@
+"""Model files: a NumPy `.npz` of plain arrays, with a JSON description that says how they fit together.
+
+Nothing is pickled. The names in `_PARTS`, and the fields of those classes, are the format: a change to
+them needs a new `VERSION` and a migration.
+"""
+
+import json
+from dataclasses import fields
+from os import PathLike
+from pathlib import Path
+from typing import Any, BinaryIO
+from zipfile import BadZipFile
+
+import numpy as np
+
+from hogpose.descriptors import Descriptor
+from hogpose.detection.alignment import Aligner
+from hogpose.detection.detector import Detector
+from hogpose.detection.proposals import Proposer
+from hogpose.estimation import Estimator
+from hogpose.models.model import Model
+from hogpose.regressors.network import Layer, Network
+from hogpose.regressors.svr import KernelMachine
+from hogpose_kernels.devices import HostArray, array_module, choose_device, to_host
+from hogpose_kernels.hog import HogSpec
+
+FORMAT, VERSION = "hogpose-model", 1
+SHIPPED = ("default", "hog-svr")
+
+_PARTS: dict[str, Any] = {
+    "detector": Detector,
+    "proposer": Proposer,
+    "aligner": Aligner,
+    "estimator": Estimator,
+    "descriptor": Descriptor,
+    "hog": HogSpec,
+    "network": Network,
+    "layer": Layer,
+    "rbf-svr": KernelMachine,
+}
+_NAMES = {kind: name for name, kind in _PARTS.items()}
+
+
+class ModelError(ValueError):
+    """A model cannot be loaded."""
+
+
+def _described(part: Any, name: str, arrays: dict[str, HostArray]) -> Any:
+    if type(part) in _NAMES:
+        members = {
+            f.name: _described(getattr(part, f.name), f"{name}.{f.name}", arrays) for f in fields(part)
+        }
+        return {"part": _NAMES[type(part)], **members}
+    if isinstance(part, tuple):
+        return [_described(item, f"{name}.{index}", arrays) for index, item in enumerate(part)]
+    if isinstance(part, int | float):
+        return part
+    values = to_host(part)
+    halved = values.astype(np.float16)
+    arrays[name] = halved if np.array_equal(halved, values) else values
+    return {"array": name}
+
+
+def _built(description: Any, arrays: Any, device: str) -> Any:
+    if isinstance(description, list):
+        return tuple(_built(item, arrays, device) for item in description)
+    if not isinstance(description, dict):
+        return description
+    if "array" in description:
+        return array_module(device).asarray(arrays[description["array"]].astype(np.float32, order="C"))
+    members = {name: _built(value, arrays, device) for name, value in description.items() if name != "part"}
+    return _PARTS[description["part"]](**members)
+
+
+def save(model: Model, file: BinaryIO) -> None:
+    arrays: dict[str, Any] = {}
+    description = {
+        "format": FORMAT,
+        "version": VERSION,
+        "provenance": model.provenance,
+        "detector": _described(model.detector, "detector", arrays),
+        "estimator": _described(model.estimator, "estimator", arrays),
+    }
+    np.savez(file, description=np.array(json.dumps(description).encode()), **arrays)
+
+
+def load(name_or_path: str | PathLike[str] = "default", device: str = "auto") -> Model:
+    """Load a shipped model, `default` or `hog-svr`, or a model file, onto `auto`, `cpu` or `cuda`."""
+    path = Path(__file__).with_name(f"{name_or_path}.npz") if name_or_path in SHIPPED else Path(name_or_path)
+    if not path.is_file():
+        raise ModelError(f"{name_or_path} is neither a model file nor a shipped model ({', '.join(SHIPPED)})")
+    device = choose_device(device)
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            description = json.loads(arrays["description"].item())
+            if description["format"] == FORMAT and description["version"] <= VERSION:
+                stages = (_built(description[stage], arrays, device) for stage in ("detector", "estimator"))
+                return Model(next(stages), next(stages), description["provenance"])
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(f"{path} is damaged, or is not a hogpose model ({error})") from error
+    raise ModelError(
+        f"{path} has the format {description['format']} {description['version']}, and this hogpose reads "
+        f"{FORMAT} up to {VERSION}; upgrade hogpose"
+    )

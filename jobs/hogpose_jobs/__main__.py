@@ -1,0 +1,3 @@
+from hogpose_jobs.cli import main
+
+raise SystemExit(main())

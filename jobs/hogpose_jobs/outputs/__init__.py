@@ -1,0 +1,1 @@
+"""What a job writes: the table, and pictures of what it found."""

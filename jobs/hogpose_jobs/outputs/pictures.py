@@ -1,0 +1,77 @@
+"""Pictures of what was found: overlays of boxes and pose axes, and crops of faces."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from hogpose.geometry.rotations import from_angles
+from hogpose.models.model import ANGLES, BOX, EYES, Table
+from hogpose_jobs.inputs.photos import read_photo
+from hogpose_kernels.devices import HostArray
+
+_AXIS_COLOURS = ((255, 70, 70), (70, 230, 70), (70, 140, 255))
+"""The head's left, up and forward."""
+_BOX_COLOUR = (255, 220, 0)
+_CROP_MARGIN = 0.2
+_OUR_NAMES = re.compile(r".+\.(overlay|face\d+)\.jpg")
+
+
+def draw_faces(image: HostArray, faces: Table) -> HostArray:
+    """Return a copy of an RGB image with each face's box, eyes, axes and angles."""
+    canvas = image.copy()
+    boxes, eyes, angles = (np.column_stack([faces[name] for name in names]) for names in (BOX, EYES, ANGLES))
+    for box, own_eyes, own_angles in zip(boxes, eyes, angles, strict=True):
+        size = min(box[2:].max(), max(image.shape))
+        stroke, centre = max(round(size / 90), 1), box[:2] + box[2:] / 2
+        cv2.rectangle(canvas, _point(box[:2]), _point(box[:2] + box[2:]), _BOX_COLOUR, stroke)
+        for eye in own_eyes.reshape(2, 2):
+            cv2.circle(canvas, _point(eye), stroke + 1, _BOX_COLOUR, -1, cv2.LINE_AA)
+        for axis, colour in zip(from_angles(own_angles).T, _AXIS_COLOURS, strict=True):
+            tip = centre + axis[:2] * [1, -1] * size * 0.6
+            cv2.line(canvas, _point(centre), _point(tip), colour, stroke + 1, cv2.LINE_AA)
+        label = " ".join(f"{round(angle):+d}" for angle in own_angles)
+        corner = _point(box[:2] + np.array([0, box[3] + max(size / 7, 12)]))
+        cv2.putText(
+            canvas, label, corner, cv2.FONT_HERSHEY_SIMPLEX, max(size / 260, 0.35), _BOX_COLOUR, stroke
+        )
+    return canvas
+
+
+def _point(position: HostArray) -> list[int]:
+    return position.round().astype(int).tolist()
+
+
+def save_jpeg(image: HostArray, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(image).save(path, "JPEG", quality=92)
+
+
+@dataclass(frozen=True)
+class PictureFolders:
+    """Where pictures go. They keep their photo's whole name and add to it, so none can replace a photo."""
+
+    overlays: Path | None = None
+    crops: Path | None = None
+
+    def holds(self, path: Path) -> bool:
+        """Say whether a file is a picture from an earlier run."""
+        folders = (folder for folder in (self.overlays, self.crops) if folder)
+        return bool(_OUR_NAMES.fullmatch(path.name)) and any(map(path.is_relative_to, folders))
+
+    def write(self, source: Path, root: Path, faces: Table) -> None:
+        """Write one photo's pictures, under the path that the photo has below `root`."""
+        if not self.overlays and not (self.crops and len(faces["face"])):
+            return
+        image, name = read_photo(source, mode="RGB").pixels, source.relative_to(root)
+        if self.overlays:
+            save_jpeg(draw_faces(image, faces), self.overlays / f"{name}.overlay.jpg")
+        if self.crops:
+            for face, box in zip(faces["face"], np.column_stack([faces[name] for name in BOX]), strict=True):
+                centre, reach = box[:2] + box[2:] / 2, box[2:].max() * (0.5 + _CROP_MARGIN)
+                left, top = _point((centre - reach).clip(0, np.array(image.shape[1::-1]) - 1))
+                right, bottom = _point((centre + reach).clip([left + 1, top + 1]))
+                save_jpeg(image[top:bottom, left:right], self.crops / f"{name}.face{face}.jpg")

@@ -1,0 +1,58 @@
+"""Whether each CUDA kernel gives what the CPU's gives, on one seeded batch of odd sizes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hogpose_kernels.cells import cell_maps
+from hogpose_kernels.crop import crop
+from hogpose_kernels.devices import HostArray, array_module, to_host
+from hogpose_kernels.hog import HogSpec, hog
+from hogpose_kernels.pyramid import build_pyramid
+from hogpose_kernels.scan import FILTERS_SHAPE, VIEWS, scan
+from hogpose_kernels.suppress import suppress
+
+_TOLERANCES = {"pyramid": 0, "crop": 1, "hog": 1e-4, "cells": 1e-4, "scan": 1e-3, "suppress": 0}
+
+
+@dataclass(frozen=True)
+class Agreement:
+    kernel: str
+    difference: float
+    """The largest, in the units of the kernel's result."""
+
+    @property
+    def holds(self) -> bool:
+        return self.difference <= _TOLERANCES[self.kernel]
+
+
+def _results(device: str) -> dict[str, HostArray]:
+    xp, rng = array_module(device), np.random.default_rng(0)
+    pyramid = build_pyramid(
+        [rng.integers(0, 256, shape, np.uint8) for shape in ((131, 157), (61, 43))], device
+    )
+    photos = xp.asarray(rng.integers(0, 2, 40))
+    windows = xp.asarray(rng.uniform([0, 0, 20, -3], [130, 130, 150, 3], (40, 4)).astype(np.float32))
+    maps = cell_maps(pyramid, np.array([(0, 0, 5), (0, 1, 4), (1, 0, 6)]))
+    filters, biases = (xp.asarray(rng.standard_normal(shape, np.float32)) for shape in (FILTERS_SHAPE, VIEWS))
+    kept = suppress(photos, windows, xp.asarray(rng.random(40)), xp.full(2, 10), 0.3)
+    results = {
+        "pyramid": pyramid.pixels,
+        "crop": crop(pyramid, photos, windows, 24, 2),
+        "hog": hog(xp.asarray(rng.integers(0, 256, (3, 120, 120), np.uint8)), HogSpec()),
+        "cells": maps.planes,
+        "scan": scan(maps, filters, biases)[0].clip(-1e9, 1e9),
+        "suppress": kept,
+    }
+    return {name: to_host(result).astype(np.float64) for name, result in results.items()}
+
+
+def compare_kernels() -> list[Agreement]:
+    cpu, cuda = _results("cpu"), _results("cuda")
+    return [
+        Agreement(
+            name,
+            float(np.abs(cpu[name] - cuda[name]).max()) if cpu[name].shape == cuda[name].shape else np.inf,
+        )
+        for name in _TOLERANCES
+    ]

@@ -1,0 +1,49 @@
+"""Stands in for CuPy where there is no GPU. It has only functions that CuPy 14 has, with the same limits."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from tests.emulation.array import DeviceArray, on_device
+from tests.emulation.raw_kernel import RawKernel
+
+__all__ = ["RawKernel"]
+
+ndarray = DeviceArray
+
+
+def _of_device_arrays(function):
+    def call(first, *arguments, **keywords):
+        if not all(isinstance(item, DeviceArray) for item in (first if isinstance(first, list) else [first])):
+            raise TypeError(f"{function.__name__} needs device arrays")
+        return on_device(function)(first, *arguments, **keywords)
+
+    return call
+
+
+for _name in ("arange", "full", "ones", "zeros"):
+    globals()[_name] = on_device(getattr(np, _name))
+_FUNCTIONS = """arcsin arctan2 ascontiguousarray concatenate cos exp flatnonzero hypot lexsort log maximum minimum
+multiply ones_like searchsorted sign sin sqrt stack tanh zeros_like"""
+for _name in _FUNCTIONS.split():
+    globals()[_name] = _of_device_arrays(getattr(np, _name))
+
+linalg = SimpleNamespace(svd=_of_device_arrays(np.linalg.svd), det=_of_device_arrays(np.linalg.det))
+cuda = SimpleNamespace(
+    runtime=SimpleNamespace(getDevice=lambda: 0, getDeviceProperties=lambda index: {"name": b"emulated GPU"})
+)
+
+
+def asarray(values):
+    return values if isinstance(values, DeviceArray) else DeviceArray(np.array(values))
+
+
+def empty(shape, dtype):
+    """Poisoned, so that a value never written shows."""
+    values = np.empty(shape, dtype)
+    values.reshape(-1).view(np.uint8)[:] = 0xFF
+    return DeviceArray(values)
+
+
+def empty_like(array):
+    return empty(array.shape, array.dtype)

@@ -1,0 +1,43 @@
+"""Prediction by matrix products gives what the fitting library gives."""
+
+import numpy as np
+import pytest
+from sklearn.svm import NuSVR
+
+from hogpose.learning.svr import SvrSettings, fit_machine
+from hogpose.regressors.network import Layer, Network
+from hogpose_kernels.devices import to_host
+
+
+def test_the_kernel_machine_answers_as_scikit_learn_does(rng):
+    descriptors = rng.random((300, 20), np.float32)
+    angles = np.column_stack([90 * descriptors[:, 0], 30 * np.sin(5 * descriptors[:, 1]), np.full(300, 7.0)])
+    settings = SvrSettings(16, 0.01, 0.3), SvrSettings(8, 0.05, 0.3), SvrSettings(8, 0.05, 0.3)
+    machine = fit_machine(descriptors[:250], angles[:250], settings)
+    predicted = machine.predict(descriptors[250:])
+
+    features = (descriptors - machine.mean) / machine.deviation
+    for column, own in enumerate(settings[:2]):
+        mean, deviation = angles[:250, column].mean(), angles[:250, column].std()
+        svr = NuSVR(C=own.c, gamma=own.gamma, nu=own.nu)
+        svr.fit(features[:250].astype(np.float16), (angles[:250, column] - mean) / deviation)
+        np.testing.assert_allclose(
+            predicted[:, column], svr.predict(features[250:]) * deviation + mean, atol=0.05
+        )
+    np.testing.assert_allclose(predicted[:, 2], 7, atol=1e-3)
+
+
+@pytest.mark.parametrize("count", [0, 3])
+def test_the_network_answers_as_a_convolution_does(xp, rng, count):
+    torch = pytest.importorskip("torch")
+    descriptors = rng.random((count, 9, 9, 5), np.float32)
+    grid, layers = torch.from_numpy(descriptors).permute(0, 3, 1, 2), []
+    for outputs, span, stride in ((6, 1, 1), (7, 2, 1), (4, 3, 2), (8, 3, 1), (2, 1, 1)):
+        weights = rng.standard_normal((span, span, grid.shape[1], outputs), np.float32) / span
+        biases = rng.standard_normal(outputs, np.float32)
+        layers.append(Layer(xp.asarray(weights.reshape(-1, outputs)), xp.asarray(biases), span, stride))
+        grid = torch.conv2d(
+            grid.relu(), torch.tensor(weights).permute(3, 2, 0, 1), torch.tensor(biases), stride
+        )
+    predicted = Network(tuple(layers)).predict(xp.asarray(descriptors.reshape(count, 405)))
+    np.testing.assert_allclose(to_host(predicted), grid.flatten(1).numpy(), rtol=1e-4, atol=1e-3)

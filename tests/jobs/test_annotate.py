@@ -1,0 +1,216 @@
+"""The main job and the small commands, through the command line."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image
+
+from hogpose.models import model
+from hogpose_jobs import batches
+from hogpose_jobs.cli import main
+from hogpose_jobs.outputs.tables import SCHEMA
+
+
+@pytest.fixture(autouse=True)
+def photos(tmp_path, portrait, monkeypatch):
+    """A working folder that holds `photos`: one face, a broken file, no face, and two faces."""
+    monkeypatch.chdir(tmp_path)
+    Path("photos/more").mkdir(parents=True)
+    small = Image.fromarray(portrait).reduce(3)
+    small.save("photos/a ü.jpg", quality=95)
+    Path("photos/broken.jpg").write_bytes(Path("photos/a ü.jpg").read_bytes()[:3000])
+    Image.new("L", (80, 60), 128).save("photos/grey.png")
+    Image.fromarray(np.hstack([small, np.fliplr(small)])).save("photos/more/a ü.jpg")
+    return tmp_path / "photos"
+
+
+def annotate(*arguments, output="faces.parquet", status=0, device="cpu"):
+    assert main(["annotate", *arguments, "-o", output, "--device", device]) == status
+    if output.endswith(".parquet"):
+        return pq.read_table(output).to_pylist()
+    with Path(output).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def column(rows, *names):
+    return [[row[name] for name in names] if len(names) > 1 else row[names[0]] for row in rows]
+
+
+def test_a_folder_becomes_a_table(photos, device, capsys):
+    rows = annotate("photos", "photos/grey.png", "--json", status=3, device=device)
+    assert column(rows, "source", "status", "face", "width") == [
+        [str(photos / "a ü.jpg"), "ok", 0, 171],
+        [str(photos / "broken.jpg"), "error", None, None],
+        [str(photos / "grey.png"), "no_face", None, 80],
+        [str(photos / "more/a ü.jpg"), "ok", 0, 342],
+        [str(photos / "more/a ü.jpg"), "ok", 1, 342],
+    ]
+    assert "truncated" in rows[1]["error"] and rows[1]["yaw"] is None
+    assert rows[3]["score"] >= rows[4]["score"]
+    summary = json.loads(capsys.readouterr().out)
+    assert summary.pop("seconds") > 0
+    assert summary == {
+        "processed": 4,
+        "skipped": 0,
+        "faces": 3,
+        "errors": 1,
+        "device": device,
+        "model": "default",
+    }
+
+
+def test_csv_and_parquet_hold_the_same_and_parquet_says_how_it_was_made():
+    typed, text = (
+        annotate("photos", "--min-face", "50", output=name, status=3) for name in ("t.parquet", "t.csv")
+    )
+    assert list(text[0]) == list(typed[0]) == SCHEMA.names
+    for row, spelt in zip(typed, text, strict=True):
+        assert row == {name: type(row[name])(cell) if cell else None for name, cell in spelt.items()}
+    metadata = json.loads(pq.read_schema("t.parquet").metadata[b"hogpose"])
+    assert (metadata["version"], metadata["model"]["name"], metadata["settings"]["min_face"]) == (
+        1,
+        "default",
+        50,
+    )
+
+
+@pytest.mark.parametrize("pixels", [1, 10**9])
+def test_a_manifest_keeps_its_order_ids_and_boxes(monkeypatch, pixels):
+    monkeypatch.setitem(model.BATCH_PIXELS, "cpu", pixels)
+    Path("photos/list.csv").write_text(
+        "source,id,x,y,w,h\na ü.jpg,=1+1,55.123456,35,65,77\ngone.jpg,-2,,,,\ngrey.png,3,-5,-5,30,30\n"
+        "a ü.jpg,4,,,,\na ü.jpg,5,1,2,three,4\na ü.jpg,6,50,30,75,85\n",
+        encoding="utf-8",
+    )
+    rows = annotate("photos/list.csv", output="faces.csv", status=3)
+    assert column(rows, "id") == ["'=1+1", "-2", "3", "4", "5", "6"]
+    assert column(rows, "status") == ["ok", "error", "ok", "ok", "error", "ok"]
+    assert column(rows, "face") == ["0", "", "0", "2", "", "1"]
+    assert [rows[index]["x"] for index in (0, 2, 5)] == ["55.123456", "-5", "50"]
+    assert np.ptp([float(rows[index]["yaw"]) for index in (0, 3, 5)]) < 1.5
+    assert annotate("photos/list.csv", status=3)[0]["id"] == "=1+1"
+
+
+def test_a_large_jpeg_is_reported_in_its_own_pixels(portrait):
+    Image.fromarray(portrait).save("small.png")
+    Image.fromarray(portrait).resize((2560, 3000), Image.Resampling.LANCZOS).save("large.jpg")
+    small, large = annotate("small.png") + annotate("large.jpg", "--min-face", "800")
+    lengths = "width", "x", "y", "w", "h", "left_eye_x", "right_eye_y"
+    np.testing.assert_allclose(np.divide(column([large], *lengths), 5), column([small], *lengths), atol=3)
+    Path("list.jsonl").write_text(
+        json.dumps({"source": "large.jpg", **{name: large[name] for name in "xywh"}})
+    )
+    np.testing.assert_allclose(
+        column(annotate("list.jsonl"), "x", "yaw", "pitch"), column([large], "x", "yaw", "pitch"), atol=1
+    )
+
+
+def test_options_reach_the_model():
+    assert len(annotate("photos/more", "--max-faces", "1")) == 1
+    assert column(annotate("photos/more", "--min-score", "1"), "status") == ["no_face"]
+    assert column(annotate("photos/grey.png", "--crops", "--no-align"), "status") == ["ok"]
+    assert column(annotate("photos/more", "--frontal-limits", "45"), "frontal") == ["pass", "pass"]
+    assert column(annotate("photos/more", "--model", "hog-svr"), "yaw") != column(
+        annotate("photos/more"), "yaw"
+    )
+
+
+def test_pictures_mirror_the_folders_and_are_not_taken_for_inputs(photos):
+    before = Path("photos/a ü.jpg").read_bytes()
+    for _ in range(2):
+        assert len(annotate("photos", "--overlays", "photos", "--save-crops", "photos/crops", status=3)) == 5
+    assert sorted(str(path.relative_to(photos)) for path in photos.rglob("*.*.jpg")) == [
+        "a ü.jpg.overlay.jpg",
+        "crops/a ü.jpg.face0.jpg",
+        "crops/more/a ü.jpg.face0.jpg",
+        "crops/more/a ü.jpg.face1.jpg",
+        "grey.png.overlay.jpg",
+        "more/a ü.jpg.overlay.jpg",
+    ]
+    assert Path("photos/a ü.jpg").read_bytes() == before
+    plain, drawn = (np.asarray(Image.open(f"photos/a ü.jpg{end}"), int) for end in ("", ".overlay.jpg"))
+    assert 0.01 < (np.abs(plain - drawn).max(axis=2) > 60).mean() < 0.2
+    assert column(annotate("photos/crops", "--min-face", "20"), "status") == ["ok"] * 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8_still_gets_its_row():
+    Path("photos/grey.png").rename(os.fsdecode(b"photos/more/caf\xe9.png"))
+    assert annotate("photos/more")[-1]["source"].endswith(r"caf\xe9.png")
+
+
+@pytest.mark.parametrize("name", ["mine.csv", "mine.parquet"])
+def test_only_an_earlier_result_is_replaced_unasked(name, capsys):
+    Path(name).write_text("precious")
+    assert main(["annotate", "photos/more", "-o", name]) == 1
+    assert "--overwrite" in capsys.readouterr().err and Path(name).read_text() == "precious"
+    assert len(annotate("photos/more", "--overwrite", output=name)) == 2
+    assert main(["annotate", name, "-o", name]) == 1
+    assert len(annotate("photos/grey.png", output=name)) == 1
+
+
+def test_an_interrupted_job_leaves_the_earlier_table_whole(tmp_path, monkeypatch):
+    earlier = annotate("photos/more")
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(batches, "rows", interrupt)
+    assert annotate("photos", status=130) == earlier
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["faces.parquet", "photos"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("typo -o out.csv", 1, "typo does not exist"),
+        ("empty -o out.csv", 1, "no photos"),
+        ("photos -o out.xlsx", 2, ".csv or .parquet"),
+        ("photos -o out.csv --model nope", 1, "hog-svr"),
+        ("photos -o out.csv --device cuda", 1, "cuda extra"),
+        ("photos -o out.csv --max-faces 0", 2, "at least 1"),
+        ("photos -o out.csv --frontal-limits 1,2", 2, "three angles"),
+        ("photos", 2, "required"),
+    ],
+)
+def test_refusals_name_the_cause(arguments, status, message, capsys, monkeypatch):
+    Path("empty").mkdir()
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    with pytest.raises(SystemExit) as exit_:
+        sys.exit(main(["annotate", *arguments.split()]))
+    assert exit_.value.code == status and message in capsys.readouterr().err
+    assert not list(Path().glob("out*"))
+
+
+def test_the_demo_runs_as_a_program_without_the_training_libraries():
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "hogpose_jobs", "demo"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    header, face = (line.split() for line in result.stdout.splitlines())
+    assert abs(float(face[header.index("yaw")])) < 13
+    assert Image.open("hogpose-demo.jpg").size == (512, 600)
+    assert not {"torch", "sklearn", "zarr"} & set(result.stderr.split())
+
+
+def test_the_doctor_compares_each_kernel(cuda, capsys):
+    assert main(["doctor"]) == 0
+    assert capsys.readouterr().out.count("agrees with the CPU") == 7
+
+
+def test_the_doctor_notices_a_wrong_kernel_and_a_missing_gpu(emulated, monkeypatch, capsys):
+    monkeypatch.setattr("hogpose_kernels.cuda.cells.CELL_CLIP", 0.1)
+    assert main(["doctor"]) == 1
+    assert "cells kernel     DIFFERS" in capsys.readouterr().out
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    assert main(["doctor"]) == 0
+    assert "cuda extra" in capsys.readouterr().out

@@ -1,0 +1,106 @@
+import os
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from hogpose_jobs.inputs import photos
+from hogpose_jobs.inputs.folders import find_photos
+from hogpose_jobs.inputs.photos import PhotoError, read_photo
+
+STORED_AS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_270,
+}
+
+
+@pytest.fixture
+def image(portrait):
+    return Image.fromarray(portrait).reduce(2)
+
+
+def assert_shows(photo, image):
+    assert (photo.width, photo.height) == image.size
+    assert np.abs(photo.pixels - np.asarray(image.convert("L").reduce(photo.reduction), float)).mean() < 5
+
+
+@pytest.mark.parametrize(
+    ("suffix", "mode"),
+    [
+        *((suffix, "RGB") for suffix in ("jpg", "png", "webp", "avif", "tif", "bmp", "ppm", "jp2")),
+        *(("png", mode) for mode in ("L", "P", "RGBA", "LA")),
+        ("jpg", "CMYK"),
+        ("gif", "L"),
+    ],
+)
+def test_formats_and_modes_whatever_the_name_says(tmp_path, image, suffix, mode):
+    image.convert(mode, dither=Image.Dither.NONE, palette=Image.Palette.ADAPTIVE).save(
+        tmp_path / f"photo.{suffix}"
+    )
+    assert_shows(read_photo((tmp_path / f"photo.{suffix}").rename(tmp_path / "wrong.JPG")), image)
+
+
+@pytest.mark.parametrize("white", [65535, 4095])
+def test_deep_grey_is_scaled_and_not_clipped(tmp_path, image, white):
+    Image.fromarray((np.asarray(image.convert("L")) * (white / 255)).astype(np.uint16)).save(
+        tmp_path / "deep.png"
+    )
+    assert_shows(read_photo(tmp_path / "deep.png"), image)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif"])
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_photos_come_out_upright(tmp_path, image, suffix, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    image.transpose(STORED_AS[orientation]).save(tmp_path / f"photo.{suffix}", exif=exif)
+    assert_shows(read_photo(tmp_path / f"photo.{suffix}", lambda width, height: 200), image)
+
+
+def test_a_jpeg_is_decoded_no_larger_than_needed(tmp_path, image):
+    image.crop((0, 0, 255, 299)).save(tmp_path / "photo.jpg")
+    reductions = [
+        read_photo(tmp_path / "photo.jpg", lambda *_, h=h: h).reduction for h in (40, 200, 400, 9000)
+    ]
+    assert reductions == [1, 2, 4, 8]
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "avif", "tif", "bmp", "gif", "ppm"])
+@pytest.mark.parametrize("share", [0, 0.001, 0.6])
+def test_a_cut_off_file_is_an_error(tmp_path, image, suffix, share):
+    path = tmp_path / f"photo.{suffix}"
+    image.save(path)
+    os.truncate(path, int(path.stat().st_size * share))
+    with pytest.raises(PhotoError):
+        read_photo(path)
+
+
+def test_other_failures_name_their_cause(tmp_path, image, monkeypatch):
+    os.mkfifo(tmp_path / "pipe.jpg")
+    image.save(tmp_path / "large.png")
+    monkeypatch.setattr(photos, "MAX_PIXELS", 1000)
+    for name, cause in (
+        ("pipe.jpg", "not a regular file"),
+        ("gone.jpg", "No such file"),
+        ("large.png", "megapixels"),
+    ):
+        with pytest.raises(PhotoError, match=cause):
+            read_photo(tmp_path / name)
+
+
+def test_folders_are_walked_in_order_past_clutter_and_loops(tmp_path):
+    for name in ("b/c/2.PNG", "a.jpg", "._a.jpg", "Thumbs.db", "notes.txt", "__MACOSX/a.jpg", "b/1.jpeg"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "b/loop").symlink_to(tmp_path)
+    (tmp_path / "self").symlink_to(tmp_path / "self")
+    assert [str(path.relative_to(tmp_path)) for path in find_photos(tmp_path)] == [
+        "a.jpg",
+        "b/1.jpeg",
+        "b/c/2.PNG",
+    ]
