@@ -2,28 +2,31 @@
 
 import numpy as np
 
+import hogpose
 from benchmarks.datasets import Aflw2000, read_no_faces, read_wider
 from hogpose.metrics import box_overlaps
-from hogpose.models.model import ANGLES, BOX
+from hogpose.models.model import ANGLES, BOX, stacked
 
 MATCH = 0.4
 """The least intersection over union between a found box and a labelled one."""
 
 
-def _stacked(faces, names):
-    return np.column_stack([faces[name] for name in names])
-
-
-def _found_in_aflw(model, aflw, **settings):
-    faces = model.annotate(aflw.photos, **settings)
-    boxes, photos, rows = _stacked(faces, BOX), [], []
-    for photo, labelled in enumerate(aflw.boxes):
+def search(model, images, labelled_boxes, **settings):
+    """Return the images in which the labelled face is found, and its angles in each."""
+    faces = model.annotate(images, **settings)
+    boxes, photos, rows = stacked(faces, BOX), [], []
+    for photo, labelled in enumerate(labelled_boxes):
         own = np.flatnonzero(faces["image"] == photo)
         overlaps = box_overlaps(boxes[own], labelled[None])[:, 0]
         if overlaps.max(initial=0) >= MATCH:
             photos.append(photo)
             rows.append(own[overlaps.argmax()])
-    errors = aflw.errors(_stacked(faces, ANGLES)[rows], photos)
+    return np.array(photos, int), stacked(faces, ANGLES)[rows]
+
+
+def _found_in_aflw(model, aflw, **settings):
+    photos, angles = search(model, aflw.photos, aflw.boxes, **settings)
+    errors = aflw.errors(angles, photos)
     return {
         "AFLW2000 found, %": 100 * len(photos) / len(aflw.photos),
         "AFLW2000 error of those, °": errors.mean(),
@@ -32,7 +35,7 @@ def _found_in_aflw(model, aflw, **settings):
 
 def _given_aflw_boxes(model, aflw):
     faces = model.annotate(aflw.photos, aflw.boxes)
-    errors = aflw.errors(_stacked(faces, ANGLES))
+    errors = aflw.errors(stacked(faces, ANGLES))
     surest = np.argsort(faces["expected_error"])[: len(errors) * 4 // 5]
     return {
         "given boxes: error, °": errors.mean(),
@@ -46,7 +49,7 @@ def _given_aflw_boxes(model, aflw):
 def _wider(model, photos, **settings):
     found, on_a_face = [], []
     for photo, labelled, counted in photos:
-        matches = box_overlaps(_stacked(model.annotate(photo, **settings), BOX), labelled) >= MATCH
+        matches = box_overlaps(stacked(model.annotate(photo, **settings), BOX), labelled) >= MATCH
         found += matches.any(axis=0)[counted].tolist()
         on_a_face += matches.any(axis=1).tolist()
     return {"WIDER found, %": 100 * np.mean(found), "WIDER boxes on a face, %": 100 * np.mean(on_a_face)}
@@ -60,3 +63,7 @@ def measure(model, data):
         **_wider(model, read_wider(data)),
         **_given_aflw_boxes(model, aflw),
     }
+
+
+def figures(options):
+    return measure(hogpose.load(options.model, "cpu"), options.data).items()

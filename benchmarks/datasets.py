@@ -1,13 +1,18 @@
 """The evaluation sets, with their labels in the project's conventions."""
 
+import io
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
+from PIL import Image
 from scipy.io import loadmat
 from scipy.spatial.transform import Rotation
 
+from hogpose.learning.examples import HELD_OUT_EVERY
 from hogpose.metrics import angle_errors
 from hogpose_jobs.inputs.photos import read_photo
 
@@ -60,3 +65,20 @@ def read_wider(data):
         counted = np.array([not face["iscrowd"] for face in faces], bool)
         photos.append((read_photo(folder / image["file_name"]).pixels, boxes, counted))
     return photos
+
+
+def read_pointing(data, pattern):
+    """Return the Pointing'04 photos whose paths match, and the yaw and pitch that were asked for."""
+    paths = sorted((data / "evaluation/Pointing04").glob(pattern))
+    tilts_and_pans = np.array([re.findall(r"[+-]\d+", path.name) for path in paths], float)
+    return [read_photo(path).pixels for path in paths], -tilts_and_pans[:, ::-1]
+
+
+def read_held_out(data):
+    """Return the portraits and the FairFace crops that training leaves out, as rows with `pixels` added."""
+    portraits, crops = (
+        pq.read_table(data / "open" / name).to_pylist() for name in ("portraits.parquet", "faces")
+    )
+    rows = (portraits + crops)[::HELD_OUT_EVERY]
+    rows = [row | {"pixels": np.asarray(Image.open(io.BytesIO(row["jpeg"])))} for row in rows]
+    return [row for row in rows if "race" not in row], [row for row in rows if "race" in row]

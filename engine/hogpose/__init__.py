@@ -6,4 +6,5 @@ from hogpose.models.storage import ModelError, load
 from hogpose.settings import Settings
 from hogpose_kernels.devices import DeviceError
 
-__all__ = ["DeviceError", "Model", "ModelError", "Settings", "hog", "load"]
+__version__ = "0.1.0"
+__all__ = ["DeviceError", "Model", "ModelError", "Settings", "__version__", "hog", "load"]

@@ -11,7 +11,7 @@ from hogpose_kernels.devices import Array, array_module, device_of, namespace
 from hogpose_kernels.hog import HogSpec
 from hogpose_kernels.pyramid import Pyramid
 
-_WINDOWS_AT_ONCE = {"cpu": 128, "cuda": 16384}
+_WINDOWS_AT_ONCE = {"cpu": 48, "cuda": 16384}
 """Few enough to stay in a core's cache; enough to fill a GPU."""
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hogpose.descriptors import Descriptor
 from hogpose.detection.alignment import Faces
-from hogpose.geometry.rotations import degrees_between, from_angles, mirrored, nearest_rotations, turned
+from hogpose.geometry.rotations import degrees_between, from_angles, nearest_rotations, turned
 from hogpose.regressors.network import Network
 from hogpose.regressors.svr import KernelMachine
 from hogpose_kernels.devices import Array, namespace
@@ -16,8 +16,6 @@ class Estimator:
     descriptor: Descriptor
     regressor: Network | KernelMachine
     """Gives the three angles, or the nine entries of the matrix, in the window's frame."""
-    mirror: bool
-    """Average the answers for the window and for its mirror image."""
     error_weights: Array
     """From `signs_of_error` to the expected error in degrees."""
 
@@ -25,12 +23,8 @@ class Estimator:
         outputs = self.regressor.predict(self.descriptor.describe(patches))
         return from_angles(outputs) if outputs.shape[1] == 3 else outputs.reshape(len(outputs), 3, 3)
 
-    def _in_frame(self, patches: Array) -> Array:
-        matrices = self._matrices(patches)
-        return (matrices + mirrored(self._matrices(patches[:, :, ::-1]))) / 2 if self.mirror else matrices
-
     def rotations(self, pyramid: Pyramid, faces: Faces) -> Array:
-        matrices = self.descriptor.over_windows(self._in_frame, pyramid, faces.photos, faces.windows)
+        matrices = self.descriptor.over_windows(self._matrices, pyramid, faces.photos, faces.windows)
         return turned(nearest_rotations(matrices), faces.windows[:, 3])
 
     def expected_errors(self, faces: Faces, rotations: Array) -> Array:

@@ -59,7 +59,7 @@ def _boxes(boxes: Array) -> HostArray:
 
 def pictures(images: Array | Iterable[Array], boxes: Array | None) -> list[Picture]:
     """Pair one image, a stack or a list of images with their boxes."""
-    shape = getattr(images, "shape", ())
+    shape: tuple[int, ...] = getattr(images, "shape", ())
     if len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4)) or not isinstance(images, Iterable):
         images, boxes = [images], [boxes]
     greys = [_grey(image) for image in images]

@@ -9,16 +9,18 @@ if TYPE_CHECKING:
     from hogpose_jobs.annotation import annotate
     from hogpose_jobs.demonstration import demo
     from hogpose_jobs.diagnosis import doctor
+    from hogpose_jobs.tokens import token
     from hogpose_jobs.training.render import render
     from hogpose_jobs.training.train import train
 
-__all__ = ["JobError", "annotate", "demo", "doctor", "render", "train"]
+__all__ = ["JobError", "annotate", "demo", "doctor", "render", "token", "train"]
 
 _MODULES = {
     "annotate": "annotation",
     "demo": "demonstration",
     "doctor": "diagnosis",
     "render": "training.render",
+    "token": "tokens",
     "train": "training.train",
 }
 

@@ -65,21 +65,34 @@ def annotate(
     `settings` are the fields of `hogpose.Settings`. An input that cannot be read gets an error row. An
     earlier table at `output` stays whole until the new one replaces it.
     """
-    started, chosen, output = time.perf_counter(), Settings(**settings), Path(output)
+    folders = PictureFolders(
+        overlays=absolute(Path(overlays)) if overlays else None,
+        crops=absolute(Path(save_crops)) if save_crops else None,
+    )
+    return run_job(inputs, Path(output), model, device, Settings(**settings), folders, overwrite)
+
+
+def run_job(
+    inputs: PathName | Iterable[PathName],
+    output: Path,
+    model: PathName,
+    device: str,
+    settings: Settings,
+    folders: PictureFolders,
+    overwrite: bool,
+) -> Summary:
+    started = time.perf_counter()
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     check_destination(output, overwrite)
     if not overwrite and output.resolve() in {path.resolve() for path in paths}:
         raise JobError(f"{output} is also an input; choose another name, or pass --overwrite")
     loaded = load(model, device)
-    folders = PictureFolders(
-        *(absolute(Path(folder)) if folder else None for folder in (overlays, save_crops))
-    )
     listed = list_inputs(paths, folders.holds)
     _log.info("annotating %d inputs with the model %s on %s", len(listed), model, loaded.device)
 
     with replacing(output) as file:
-        table = annotate_inputs(listed, loaded, chosen, folders)
-        made_with = {"model": {"name": str(model), **loaded.provenance}, "settings": asdict(chosen)}
+        table = _annotated(listed, loaded, settings, folders)
+        made_with = {"model": {"name": str(model), **loaded.provenance}, "settings": asdict(settings)}
         write_table(table, file, output.suffix, made_with)
     faces, errors = (len(table) - table[name].null_count for name in ("face", "error"))
     seconds = round(time.perf_counter() - started, 3)
@@ -87,9 +100,7 @@ def annotate(
     return Summary(len(listed), 0, faces, errors, seconds, loaded.device, str(model))
 
 
-def annotate_inputs(
-    inputs: list[Input], model: Model, settings: Settings, folders: PictureFolders
-) -> pa.Table:
+def _annotated(inputs: list[Input], model: Model, settings: Settings, folders: PictureFolders) -> pa.Table:
     """Decode on every core and measure in batches; return the rows in the order of the inputs."""
     by_source: dict[Path, dict[int, Input]] = {}
     for position, own in enumerate(inputs):
@@ -99,7 +110,7 @@ def annotate_inputs(
     def finish(batch: list[Decoded]) -> tuple[list[int], pa.Table]:
         faces, bounds = batches.measure(batch, model, settings)
         for decoded, start, end in zip(batch, bounds, bounds[1:], strict=False):
-            if decoded.photo and (folders.overlays or folders.crops):
+            if decoded.photo and folders.wanted:
                 folders.write(
                     decoded.source, root, {name: column[start:end] for name, column in faces.items()}
                 )

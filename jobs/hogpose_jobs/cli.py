@@ -6,6 +6,7 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import hogpose_jobs
@@ -13,9 +14,9 @@ import hogpose_jobs
 DONE, FAILED, UNREADABLE_INPUTS, INTERRUPTED = 0, 1, 3, 130
 
 
-def _annotate(options: dict[str, Any]) -> int:
+def _summarised(job: str, options: dict[str, Any]) -> int:
     as_json = options.pop("json", False)
-    summary = hogpose_jobs.annotate(**options)
+    summary = getattr(hogpose_jobs, job)(**options)
     if as_json:
         print(json.dumps(asdict(summary)))
     return UNREADABLE_INPUTS if summary.errors else DONE
@@ -80,24 +81,34 @@ def _parser() -> ArgumentParser:
             "--device", choices=("auto", "cpu", "cuda"), help="auto, the default, takes a GPU if one works"
         )
 
-    option = command(
-        "annotate", _annotate, "find faces and write their poses to a table", "photos -o faces.csv"
-    )
-    option("inputs", nargs="+", metavar="INPUT", help="a photo, a folder or a manifest")
+    def search_options(option: Callable[..., Any]) -> None:
+        option("inputs", nargs="+", metavar="INPUT", help="a photo, a folder or a manifest")
+        model_options(option)
+        option("--min-face", type=float, metavar="PX", help="least height (40, or 2.5%% of the longer side)")
+        option("--min-score", type=float, metavar="S", help="least score, from 0 to 1 (0.5)")
+        option("--max-faces", type=int, metavar="N", help="keep the best N found in each photo")
+        option("--crops", action="store_true", help="each input is one face")
+        option(
+            "--no-align", dest="align", action="store_false", help="take given boxes and crops as they are"
+        )
+        option("--frontal-limits", type=angles, metavar="YAW,PITCH,ROLL", help="in degrees (5,5,8)")
+        option("--overwrite", action="store_true", help="replace the table even if hogpose did not write it")
+        option("--json", action="store_true", help="print a summary on standard output")
+
+    run = partial(_summarised, "annotate")
+    option = command("annotate", run, "find faces and write their poses to a table", "photos -o faces.csv")
     option("-o", "--output", required=True, metavar="OUT", help="a .csv or .parquet file")
-    model_options(option)
-    option(
-        "--min-face", type=float, metavar="PX", help="least height (40, or 2.5%% of the longer side if more)"
-    )
-    option("--min-score", type=float, metavar="S", help="least score, from 0 to 1 (0.5)")
-    option("--max-faces", type=int, metavar="N", help="keep the best N found in each photo")
-    option("--crops", action="store_true", help="each input is one face")
-    option("--no-align", dest="align", action="store_false", help="measure given boxes and crops as they are")
-    option("--frontal-limits", type=angles, metavar="YAW,PITCH,ROLL", help="in degrees (5,5,8)")
+    search_options(option)
     option("--overlays", metavar="DIR", help="write each photo with its boxes and pose axes")
     option("--save-crops", metavar="DIR", help="write each face as a JPEG")
-    option("--overwrite", action="store_true", help="replace OUT even if hogpose did not write it")
-    option("--json", action="store_true", help="print a summary on standard output")
+
+    run = partial(_summarised, "token")
+    option = command(
+        "token", run, "write passport-style token images, placed by the eyes", "photos -o tokens"
+    )
+    option("-o", "--output", required=True, metavar="DIR", help="for the images and tokens.csv")
+    search_options(option)
+    option("--width", type=int, metavar="PX", help="of a token (240)")
 
     option = command("demo", _demo, "annotate a sample photo, print the table and write the overlay", "")
     option("-o", "--overlay", metavar="JPEG", help="where to write it (hogpose-demo.jpg)")

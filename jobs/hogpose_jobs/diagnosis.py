@@ -9,9 +9,9 @@ import numpy as np
 from joblib import cpu_count
 from llvmlite.binding import get_host_cpu_name
 
-from hogpose import load
+from hogpose import __version__, load
 from hogpose.metrics import angle_errors
-from hogpose.models.model import ANGLES
+from hogpose.models.model import ANGLES, stacked
 from hogpose_jobs.demonstration import demo_photo
 from hogpose_jobs.inputs.photos import read_photo
 from hogpose_kernels.agreement import compare_kernels
@@ -37,14 +37,11 @@ def doctor() -> list[Finding]:
     photo = read_photo(demo_photo()).pixels[::2, ::2]
 
     def angles(device: str) -> np.ndarray:
-        faces = load(device=device).annotate(photo)
-        return np.column_stack([faces[name] for name in ANGLES])
+        return stacked(load(device=device).annotate(photo), ANGLES)
 
     on_cpu = angles("cpu")
     findings = [
-        Finding(
-            "hogpose", f"{version('hogpose')} on Python {platform.python_version()}, Numba {version('numba')}"
-        ),
+        Finding("hogpose", f"{__version__} on Python {platform.python_version()}, Numba {version('numba')}"),
         Finding("CPU", f"{platform.machine()} {get_host_cpu_name()}, {cpu_count()} cores"),
         Finding("CPU path", f"faces found in a photo of one: {len(on_cpu)}", len(on_cpu) == 1),
         Finding(

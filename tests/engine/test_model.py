@@ -8,7 +8,7 @@ import hogpose
 from hogpose.geometry.rotations import degrees_between, from_angles, turned
 from hogpose.metrics import box_overlaps
 from hogpose.models import model as model_module
-from hogpose.models.model import ANGLES, BOX, EYES, MEASURES
+from hogpose.models.model import ANGLES, BOX, EYES, MEASURES, stacked
 from hogpose.models.storage import SHIPPED
 from hogpose_kernels.devices import array_module
 
@@ -19,10 +19,6 @@ FACE = np.array([165.0, 105, 195, 230])
 @pytest.fixture(scope="module")
 def model():
     return hogpose.load(device="cpu")
-
-
-def stacked(faces, names):
-    return np.column_stack([faces[name] for name in names])
 
 
 def shrunk(image, factor):

@@ -6,15 +6,19 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from PIL import Image
+from scipy.ndimage import center_of_mass
 
+from benchmarks import gpu
 from hogpose.models import model
 from hogpose_jobs import batches
 from hogpose_jobs.cli import main
+from hogpose_jobs.outputs.pictures import cut_token
 from hogpose_jobs.outputs.tables import SCHEMA
 
 
@@ -214,3 +218,27 @@ def test_the_doctor_notices_a_wrong_kernel_and_a_missing_gpu(emulated, monkeypat
     monkeypatch.setitem(sys.modules, "cupy", None)
     assert main(["doctor"]) == 0
     assert "cuda extra" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("width", "turn"), [(240, 25), (480, -10)])
+def test_a_token_has_its_eyes_level_and_in_place(portrait, width, turn):
+    Image.fromarray(portrait).rotate(turn, Image.Resampling.BICUBIC).save("tilted.png")
+    assert main(["token", "tilted.png", "photos/grey.png", "-o", "tokens", "--width", str(width)]) == 0
+    assert sorted(path.name for path in Path("tokens").iterdir()) == ["tilted.png.token0.jpg", "tokens.csv"]
+    (face,) = annotate("tokens/tilted.png.token0.jpg")
+    assert (face["width"], face["height"]) == (width, width * 4 // 3)
+    eyes = column([face], "right_eye_x", "right_eye_y", "left_eye_x", "left_eye_y")
+    np.testing.assert_allclose(np.divide(eyes, width), [[0.375, 0.6, 0.625, 0.6]], atol=0.012)
+
+
+def test_a_token_puts_marked_eyes_on_the_standards_pixels():
+    photo = np.zeros((900, 900, 3), np.uint8)
+    photo[296:305, 496:505, 0] = photo[376:385, 336:345, 1] = 255
+    token = cut_token(photo, np.array([[500.5, 300.5], [340.5, 380.5]]), 240)[100:200, 60:180].astype(float)
+    centres = [center_of_mass(token[..., channel]) for channel in (0, 1)]
+    np.testing.assert_allclose(np.add(centres, [100, 60]), [[144, 149], [144, 90]], atol=0.2)
+
+
+def test_the_gpu_benchmark_runs(cuda, photos):
+    figures = dict(gpu.figures(SimpleNamespace(model="default", photos=photos / "more"), 1, 2))
+    assert figures["largest gap to the CPU's angles, °"] < 0.05

@@ -30,7 +30,8 @@ def read(folder, text, name="list.csv", encoding="utf-8"):
     [
         "source,id,x,y,w,h\nin/é 1.jpg,007,-1.5,2,30,40\nb.jpg,,,,,\n",
         "\ufeffSource;ID;X;Y;W;H\r\nin\\é 1.jpg;007;-1,500;2;30;40\r\n;;;;;\r\nb.jpg\r\n",
-        "My faces, by source\n\nh\tw\ty\tx\tid\tnote\tsource\n40\t30\t2\t-1.5\t007\thi\tin/é 1.jpg\n\t\t\t\t\t\tb.jpg",
+        "My faces, by source\n\nh\tw\ty\tx\tid\tnote\tsource\n"
+        "40\t30\t2\t-1.5\t007\thi\tin/é 1.jpg\n\t\t\t\t\t\tb.jpg",
         'source, id, x, y, w, h,\r"in/é 1.jpg", 007, "-1,5", 2, 30, 40,\r./in/../b.jpg, , NA, NA, NA, NA,',
     ],
     ids=["clean", "European spreadsheet", "title and tabs", "typed"],

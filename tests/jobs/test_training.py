@@ -10,7 +10,7 @@ import zarr
 import hogpose
 from hogpose.geometry.rotations import from_angles
 from hogpose.geometry.windows import to_boxes
-from hogpose.models.model import ANGLES
+from hogpose.models.model import ANGLES, stacked
 from hogpose_jobs import JobError, render, train
 from hogpose_jobs.cli import main
 from hogpose_jobs.training.store import read_store
@@ -36,7 +36,7 @@ def store(assets):
 
 def errors(model, faces):
     measured = model.annotate(faces.images, to_boxes(faces.windows, from_angles(faces.angles)))
-    return np.abs(np.column_stack([measured[name] for name in ANGLES]) - faces.angles), measured
+    return np.abs(stacked(measured, ANGLES) - faces.angles), measured
 
 
 def test_a_scene_depends_on_the_seed_and_its_number_alone(assets, store, tmp_path):
@@ -101,7 +101,7 @@ def test_refusals_lose_nothing(assets, store, tmp_path):
     with pytest.raises(JobError, match="not a Zarr store"):
         train(assets, tmp_path / "model.npz", "hog-svr")
     render(assets, tmp_path / "one.zarr", count=1)
-    with pytest.raises(JobError, match="two people"):
+    with pytest.raises(JobError, match="too few people"):
         train(tmp_path / "one.zarr", tmp_path / "model.npz", "hog-svr")
     zarr.open_group(tmp_path / "one.zarr").attrs["version"] = 99
     with pytest.raises(JobError, match="newer hogpose"):

@@ -64,9 +64,9 @@ class Detector:
         xp, count = namespace(windows), len(windows)
         tries = moved(windows.repeat(len(starts), axis=0), xp.asarray(np.tile(starts, (count, 1))))
         faces = self.verifier.align(pyramid, photos.repeat(len(starts)), tries)
-        faces = self.verifier.align(pyramid, faces.photos, faces.windows)
         best = faces.logits.reshape(count, len(starts)).argmax(axis=1) + xp.arange(count) * len(starts)
-        return self._look_again(pyramid, self.aligner.align(pyramid, photos, faces.windows[best]))
+        faces = self.verifier.align(pyramid, photos, faces.windows[best])
+        return self._look_again(pyramid, self.aligner.align(pyramid, photos, faces.windows))
 
     def inspect(self, pyramid: Pyramid, photos: Array, windows: Array) -> Faces:
         """Return one face for each window, and leave the windows where they are."""

@@ -26,7 +26,7 @@ _CELL_PIXELS = _LEVELS[:, 1] << _LEVELS[:, 0]
 _REACH = 0.87
 """A level still finds a face whose own window is larger than the level's by one over this."""
 
-_BASE_QUOTA, _WINDOWS_PER_CANDIDATE = 30, 3.0
+_BASE_QUOTA, _WINDOWS_PER_CANDIDATE = 24, 3.5
 """A photo gets so many candidates, and one more for each area of so many of its smallest windows."""
 _OVERLAP = 0.6
 

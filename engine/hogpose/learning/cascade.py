@@ -22,16 +22,16 @@ from hogpose_kernels.pyramid import Pyramid
 _log = logging.getLogger(__name__)
 
 _VERIFIER = Recipe(
-    Descriptor(size=48, samples=1, spec=HogSpec(6, 2, 12, True, 0.5)),
-    shape=((32, 1, 1), (160, 0, 1), (128, 0, 1)),
+    Descriptor(size=42, samples=1, spec=HogSpec(6, 2, 12, True, 0.5)),
+    shape=((32, 1, 1), (144, 0, 1), (128, 0, 1)),
     jitter=Jitter(shift=0.06, scale=0.13, turn=0.27, spread=0.25),
-    steps=30_000,
+    steps=40_000,
 )
 _ALIGNER = Recipe(
-    Descriptor(size=66, samples=2, spec=HogSpec(6, 2, 12, True, 0.5)),
-    shape=((48, 2, 1), (96, 3, 2), (256, 0, 1), (256, 0, 1)),
+    Descriptor(size=52, samples=2, spec=HogSpec(4, 2, 8, True, 0.5)),
+    shape=((48, 2, 2), (96, 3, 1), (256, 0, 1), (256, 0, 1)),
     jitter=Jitter(shift=0.025, scale=0.05, turn=0.09, spread=0.5),
-    steps=30_000,
+    steps=40_000,
 )
 _FILTER_SAMPLES = 60_000
 _SCENES = 30_000

@@ -19,7 +19,7 @@ Shape: TypeAlias = Sequence[tuple[int, int, int]]
 Batch: TypeAlias = tuple[HostArray, HostArray]
 """Descriptors, and whatever the loss needs to know of them."""
 
-_PEAK_RATE = 4e-3
+_PEAK_RATE = 1e-2
 _WEIGHT_DECAY = 0.05
 _BATCHES_AT_ONCE = 32
 

@@ -26,10 +26,14 @@ THESIS_DESCRIPTOR = Descriptor(size=120, samples=2, spec=HogSpec(), zoom=0.63)
 """Two eye distances wide: 126 mm of the window's 200."""
 _SVR_SAMPLES, _MOST_SVR_SAMPLES = 16_000, 24_000
 _SVR_JITTER = Jitter(shift=0.01, scale=0.02, turn=0.08)
-_NET_DESCRIPTOR = Descriptor(size=80, samples=2, spec=HogSpec(5, 2, 12, True, 0.5), zoom=0.9)
-_NET_SHAPE = ((64, 2, 1), (96, 3, 2), (128, 3, 1), (384, 0, 1), (256, 0, 1))
+_NET_DESCRIPTOR = Descriptor(size=72, samples=2, spec=HogSpec(4, 2, 8, True, 0.5), zoom=0.9)
+_NET_SHAPE = ((48, 2, 1), (64, 2, 2), (96, 3, 1), (128, 3, 1), (256, 0, 1), (256, 0, 1))
 _NET_JITTER = Jitter(shift=0.02, scale=0.04, turn=0.08, spread=0.5)
-_NET_STEPS = 40_000
+_NET_STEPS = 60_000
+
+LABEL_ERROR = 2.0
+"""Degrees. The photos' labels come from another model, whose habits a fit learns along with the poses, so
+agreement with them overstates accuracy. `python -m benchmarks labels` estimates this."""
 _UNCALIBRATED = np.zeros(3, np.float32)
 
 
@@ -38,13 +42,21 @@ def _aligned(detector: Detector, examples: Examples, chosen: HostArray) -> Faces
     return detector.settle(examples.pyramid, chosen, from_boxes(boxes), BOX_STARTS)
 
 
-def calibrated(estimator: Estimator, detector: Detector, examples: Examples) -> Estimator:
-    """Fit the forecast of error, on people who were held out of training."""
+def held_out_errors(
+    estimator: Estimator, detector: Detector, examples: Examples
+) -> tuple[HostArray, HostArray]:
+    """Return each held-out face's mean absolute error of the three angles, and its signs of error."""
     faces = _aligned(detector, examples, examples.held_out)
     rotations = estimator.rotations(examples.pyramid, faces)
-    errors = angle_errors(to_angles(rotations), to_angles(examples.rotations[examples.held_out])).mean(axis=1)
+    errors = angle_errors(to_angles(rotations), to_angles(examples.rotations[examples.held_out]))
+    return errors.mean(axis=1), signs_of_error(faces, rotations)
+
+
+def calibrated(estimator: Estimator, detector: Detector, examples: Examples) -> Estimator:
+    """Fit the forecast of error, on people who were held out of training."""
+    errors, signs = held_out_errors(estimator, detector, examples)
     _log.info("mean error on %d held-out faces: %.2f°", len(errors), errors.mean())
-    signs = signs_of_error(faces, rotations)
+    errors = np.hypot(errors, LABEL_ERROR)
     # Errors spread in proportion to their size, so a first fit weights the second.
     weights = nnls(signs, errors)[0]
     trust = 1 / np.maximum(signs @ weights, errors.mean() / 2)
@@ -61,7 +73,7 @@ def _hog_svr(detector: Detector, examples: Examples, effort: float, rng: np.rand
         THESIS_DESCRIPTOR.describe, examples.pyramid, chosen, windows
     )
     angles = to_angles(turned(examples.rotations[chosen], -windows[:, 3]))
-    return Estimator(THESIS_DESCRIPTOR, fit_machine(descriptors, angles), False, _UNCALIBRATED)
+    return Estimator(THESIS_DESCRIPTOR, fit_machine(descriptors, angles), _UNCALIBRATED)
 
 
 def _hog_net(detector: Detector, examples: Examples, effort: float, rng: np.random.Generator) -> Estimator:
@@ -71,7 +83,7 @@ def _hog_net(detector: Detector, examples: Examples, effort: float, rng: np.rand
         examples, windows=_aligned(detector, examples, np.arange(len(examples.windows))).windows
     )
     recipe = Recipe(_NET_DESCRIPTOR, _NET_SHAPE, _NET_JITTER, _NET_STEPS)
-    return Estimator(_NET_DESCRIPTOR, fit_recipe(recipe, aligned, None, effort, rng), True, _UNCALIBRATED)
+    return Estimator(_NET_DESCRIPTOR, fit_recipe(recipe, aligned, None, effort, rng), _UNCALIBRATED)
 
 
 METHODS: dict[str, Callable[[Detector, Examples, float, np.random.Generator], Estimator]] = {
@@ -91,7 +103,7 @@ def aligner_as_estimator(detector: Detector, examples: Examples) -> Estimator:
     *body, head = detector.aligner.network.layers
     head = replace(head, weights=head.weights[:, ROTATION].copy(), biases=head.biases[ROTATION])
     return calibrated(
-        Estimator(detector.aligner.descriptor, Network((*body, head)), True, _UNCALIBRATED),
+        Estimator(detector.aligner.descriptor, Network((*body, head)), _UNCALIBRATED),
         detector,
         examples,
     )

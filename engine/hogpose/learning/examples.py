@@ -10,7 +10,8 @@ from hogpose.labels import LabelledFaces
 from hogpose_kernels.devices import HostArray
 from hogpose_kernels.pyramid import Pyramid, build_pyramid
 
-_HELD_OUT_EVERY = 25
+HELD_OUT_EVERY = 25
+"""People whose number is a multiple of this are left out of every fit."""
 
 
 class TrainingError(ValueError):
@@ -30,9 +31,11 @@ class Examples:
 
     @classmethod
     def of(cls, faces: LabelledFaces) -> "Examples":
-        held_out = np.unique(faces.subjects, return_inverse=True)[1] % _HELD_OUT_EVERY == 0
-        if held_out.all():
-            raise TrainingError("training needs the faces of at least two people")
+        held_out = faces.subjects % HELD_OUT_EVERY == 0
+        if held_out.all() or not held_out.any():
+            raise TrainingError(
+                f"too few people: one in {HELD_OUT_EVERY} is held out, and neither side may be empty"
+            )
         return cls(
             build_pyramid(faces.images, "cpu"),
             from_angles(faces.angles),

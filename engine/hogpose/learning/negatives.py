@@ -42,7 +42,7 @@ def _variant(backgrounds: Sequence[HostArray], index: int, rng: np.random.Genera
 
     scene = warped(backgrounds[index])
     if rng.random() < 0.15:
-        scene = cv2.addWeighted(scene, 0.6, warped(backgrounds[rng.integers(len(backgrounds))]), 0.4, 0)
+        scene = cv2.addWeighted(scene, 0.6, warped(backgrounds[int(rng.integers(len(backgrounds)))]), 0.4, 0)
     tones = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.3))
     return cv2.LUT(scene, (tones[::-1] if rng.random() < 0.25 else tones).round().astype(np.uint8))
 

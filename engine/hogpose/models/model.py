@@ -29,6 +29,11 @@ _SIZE_TOLERANCE = 0.8
 """A face is kept down to this share of the smallest wanted, since heights are estimates."""
 
 
+def stacked(table: Table, names: Sequence[str]) -> HostArray:
+    """Return some columns of a table side by side."""
+    return np.column_stack([table[name] for name in names])
+
+
 @dataclass(frozen=True)
 class Model:
     detector: Detector
@@ -69,8 +74,7 @@ class Model:
         image = np.concatenate(owners)[order]
         table = {"image": image, "face": np.arange(len(image)) - np.searchsorted(image, image)}
         table.update(zip(MEASURES, np.concatenate(rows)[order].T.copy(), strict=True))
-        angles = np.column_stack([table[name] for name in ANGLES])
-        table["frontal"] = verdicts(angles, table["expected_error"], settings.frontal_limits)
+        table["frontal"] = verdicts(stacked(table, ANGLES), table["expected_error"], settings.frontal_limits)
         return table
 
     def _measure_trip(self, trip: list[Picture], settings: Settings) -> tuple[HostArray, HostArray]:

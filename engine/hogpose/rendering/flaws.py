@@ -32,7 +32,7 @@ def occlude(
     )
     layer, mask = material(rng, backgrounds, size), np.zeros((size, size), np.float32)
     fingers = rng.random() < 0.5
-    width = max(int(side * (0.09 if fingers else rng.uniform(0.03, 0.35))), 3)
+    width = max(int(side * (0.09 if fingers else rng.uniform(0.03, 0.5))), 3)
     for finger in range(rng.integers(2, 6) if fingers else 1):
         tip = start + across * width * (finger - 1.5 * fingers) + along * rng.uniform(0, width)
         ends = tip.astype(int).tolist(), (tip + along * side * rng.uniform(0.3, 1)).astype(int).tolist()
@@ -49,17 +49,19 @@ def cut_off(image: HostArray, window: HostArray, rng: np.random.Generator) -> No
         for flipped in (False, True):
             if rng.random() < 0.45:
                 centre = len(view) - window[axis] if flipped else window[axis]
-                edge = max(int(centre - window[2] * rng.uniform(0.25, 0.6)), 0)
+                edge = max(
+                    int(centre - window[2] * rng.uniform(0.08 if rng.random() < 0.25 else 0.3, 0.6)), 0
+                )
                 rows = view[::-1] if flipped else view
-                rows[:edge] = rows[edge] if rng.random() < 0.7 else rng.choice([0, 255], p=[0.8, 0.2])
+                rows[:edge] = rows[edge] if rng.random() < 0.6 else rng.choice([0, 255], p=[0.8, 0.2])
 
 
 def develop(canvas: HostArray, size: int, rng: np.random.Generator) -> HostArray:
     """Turn light into the uint8 `(size, size)` picture of some camera, good or bad."""
     image = cv2.resize(canvas, (size, size), interpolation=cv2.INTER_AREA)
     if rng.random() < 0.2:
-        edge = rng.uniform(0.05, 1)
-        image *= 1 - rng.uniform(0.2, 0.65) * smoothstep(noise(rng, size, 4, 4), -edge, edge)
+        edge, bumps = rng.uniform(0.05, 1), rng.integers(3, 8)
+        image *= 1 - rng.uniform(0.2, 0.8) * smoothstep(noise(rng, size, bumps, bumps), -edge, edge)
     middle = image[size // 3 : -size // 3, size // 3 : -size // 3].mean() + 1
     image = np.maximum(image / middle, 0) ** np.exp(rng.normal(0.05, 0.25)) * np.clip(
         rng.normal(122, 34), 30, 200

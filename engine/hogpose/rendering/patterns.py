@@ -1,6 +1,7 @@
 """Random grey patterns, as float32 images."""
 
 from collections.abc import Sequence
+from typing import SupportsIndex
 
 import cv2
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from hogpose_kernels.devices import HostArray
 
 
-def noise(rng: np.random.Generator, size: int, rows: int, columns: int) -> HostArray:
+def noise(rng: np.random.Generator, size: int, rows: SupportsIndex, columns: SupportsIndex) -> HostArray:
     """Smooth noise of about unit deviation, with so many bumps down and across."""
     coarse = rng.standard_normal((rows, columns), np.float32)
     return cv2.resize(coarse, (size, size), interpolation=cv2.INTER_CUBIC)
@@ -21,11 +22,11 @@ def smoothstep(values: HostArray, low: float, high: float) -> HostArray:
 
 def scenery(rng: np.random.Generator, backgrounds: Sequence[HostArray], size: int) -> HostArray:
     """A random part of a random background."""
-    image = backgrounds[rng.integers(len(backgrounds))]
+    image = backgrounds[int(rng.integers(len(backgrounds)))]
     side = max(int(min(image.shape) * rng.uniform(0.25, 1)), 1)
     top, left = (rng.integers(length - side + 1) for length in image.shape)
     part = cv2.resize(image[top : top + side, left : left + side], (size, size))
-    return np.ascontiguousarray(np.rot90(part, rng.integers(4)), np.float32)
+    return np.ascontiguousarray(np.rot90(part, int(rng.integers(4))), np.float32)
 
 
 def material(rng: np.random.Generator, backgrounds: Sequence[HostArray], size: int) -> HostArray:

@@ -66,7 +66,9 @@ class Renderer:
         if not photographed or rng.random() < 0.6:
             textured = skin(self._head, photo, fit, vertices, rng)
             surfaces = dressed(textured, self._head.neutral, tone, camera.rotation, self._backgrounds, rng)
-            photograph(surfaces, camera, canvas, 0.1 if photographed else rng.uniform(0.05, 0.7), rng)
+            photograph(
+                surfaces, camera, canvas, 0.1 if photographed else 0.05 + 0.87 * rng.random() ** 1.3, rng
+            )
         if photographed:
             _paste(photo, fit, camera, canvas, rng)
         if rng.random() < 0.22:
@@ -87,8 +89,9 @@ def _new_pose(photo: FacePhoto, rng: np.random.Generator) -> HostArray:
         yaw = np.sign(own_yaw) * rng.uniform(min(abs(own_yaw) - 10, 90), 95)
     else:
         yaw = rng.uniform(-95, 95) if rng.random() < 0.7 else rng.normal(0, 20)
-    pitch = rng.uniform(-60, 60) if rng.random() < 0.3 else rng.normal(0, 16)
-    return from_angles(np.array([yaw, pitch, rng.normal(0, 12)]))
+    # As in the photos, heads look a little down on average.
+    pitch = rng.uniform(-60, 60) if rng.random() < 0.25 else rng.normal(5, 14)
+    return from_angles(np.array([yaw, pitch, rng.normal(0, 10)]))
 
 
 def _paste(photo: FacePhoto, fit: Fit, camera: Camera, canvas: HostArray, rng: np.random.Generator) -> None:

@@ -16,7 +16,7 @@ _NECK_MM = np.array([0, -70, -10], np.float32)
 
 @dataclass(frozen=True)
 class Camera:
-    """Looks straight at `target`, a point in the head, so that `rotation` is relative to the line of sight."""
+    """Looks straight at `target`, a point in the head, so `rotation` is relative to the line of sight."""
 
     rotation: HostArray
     target: HostArray
@@ -72,7 +72,7 @@ def photograph(
     surfaces: list[Surface], camera: Camera, canvas: HostArray, contrast: float, rng: np.random.Generator
 ) -> None:
     """Paint over `canvas`, with one lamp that gives the share `contrast` of the light."""
-    lamp = rng.normal([0, 0.5, 0.7], 0.6)
+    lamp = rng.normal([0, 0.45, 0.7], [0.8, 0.55, 0.5])
     lamp = (lamp / np.linalg.norm(lamp) @ camera.rotation).astype(np.float32)
     toward_camera = camera.rotation[2].astype(np.float32)
     rim = rng.uniform(-0.1, 0.4) * min(3 * contrast, 1)

@@ -118,6 +118,10 @@ def hair(rng: np.random.Generator, tone: float) -> Surface:
         + locks * rng.uniform(0, 7)
         + np.linspace(-1, 1, _TEXTURE) * rng.normal(0, 25)
     )
+    if long and rng.random() < 0.15:
+        # A fringe that falls over one eye.
+        aside = np.linspace(-180, 180, _TEXTURE) * rng.choice([-1, 1]) - rng.uniform(-10, 20)
+        edge = np.minimum(edge, np.maximum(brow - aside.clip(0) * rng.uniform(2, 6), -60) + 4 * strands)
     grey = tone * np.exp(rng.uniform(-2.3, 0.25))
     texture = grey * np.exp(strands * rng.uniform(0.05, 0.35) + locks * rng.uniform(0.05, 0.35))
     # Sweep the strands sideways.

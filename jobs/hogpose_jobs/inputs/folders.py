@@ -1,12 +1,11 @@
 """The photos under a folder."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
-PHOTO_SUFFIXES = frozenset(
-    ".avif .bmp .gif .heic .heif .jfif .jp2 .jpe .jpeg .jpg .mpo .pbm .pgm .png .pnm .ppm .tif .tiff .webp".split()
-)
+_PHOTO_SUFFIX = re.compile(r"\.(avif|bmp|gif|hei[cf]|jfif|jp2|jpe?g|jpe|mpo|p[bgnp]m|png|tiff?|webp)$", re.I)
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
 
@@ -32,7 +31,7 @@ def find_photos(folder: Path) -> Iterator[Path]:
             if os.path.isdir(path) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112 (never raises)
                 if path.resolve() not in entered:
                     yield from walk(path)
-            elif path.suffix.lower() in PHOTO_SUFFIXES:
+            elif _PHOTO_SUFFIX.search(entry.name):
                 yield path
 
     return walk(folder)

@@ -1,5 +1,6 @@
-"""Pictures of what was found: overlays of boxes and pose axes, and crops of faces."""
+"""Pictures of what was found: overlays of boxes and pose axes, crops of faces, and token images."""
 
+import logging
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,21 +10,24 @@ import numpy as np
 from PIL import Image
 
 from hogpose.geometry.rotations import from_angles
-from hogpose.models.model import ANGLES, BOX, EYES, Table
+from hogpose.geometry.tokens import MAX_YAW, MIN_WIDTH, token_size, token_to_photo
+from hogpose.models.model import ANGLES, BOX, EYES, Table, stacked
 from hogpose_jobs.inputs.photos import read_photo
 from hogpose_kernels.devices import HostArray
+
+_log = logging.getLogger(__name__)
 
 _AXIS_COLOURS = ((255, 70, 70), (70, 230, 70), (70, 140, 255))
 """The head's left, up and forward."""
 _BOX_COLOUR = (255, 220, 0)
 _CROP_MARGIN = 0.2
-_OUR_NAMES = re.compile(r".+\.(overlay|face\d+)\.jpg")
+_OUR_NAMES = re.compile(r".+\.(overlay|face\d+|token\d+)\.jpg")
 
 
 def draw_faces(image: HostArray, faces: Table) -> HostArray:
     """Return a copy of an RGB image with each face's box, eyes, axes and angles."""
     canvas = image.copy()
-    boxes, eyes, angles = (np.column_stack([faces[name] for name in names]) for names in (BOX, EYES, ANGLES))
+    boxes, eyes, angles = (stacked(faces, names) for names in (BOX, EYES, ANGLES))
     for box, own_eyes, own_angles in zip(boxes, eyes, angles, strict=True):
         size = min(box[2:].max(), max(image.shape))
         stroke, centre = max(round(size / 90), 1), box[:2] + box[2:] / 2
@@ -45,6 +49,32 @@ def _point(position: HostArray) -> list[int]:
     return position.round().astype(int).tolist()
 
 
+def _cut_face(image: HostArray, box: HostArray) -> HostArray:
+    centre, reach = box[:2] + box[2:] / 2, box[2:].max() * (0.5 + _CROP_MARGIN)
+    left, top = _point((centre - reach).clip(0, np.array(image.shape[1::-1]) - 1))
+    right, bottom = _point((centre + reach).clip([left + 1, top + 1]))
+    return image[top:bottom, left:right]
+
+
+def cut_token(image: HostArray, eyes: HostArray, width: int) -> HostArray:
+    """Return the token image of an RGB photo, white where the photo ends."""
+    warp = token_to_photo(eyes, width)
+    # Averaging first keeps a large photo from aliasing.
+    factor = int(np.clip(round(np.hypot(*warp[:, 0])), 1, min(image.shape[:2])))
+    token = (
+        Image.fromarray(image)
+        .reduce(factor)
+        .transform(
+            token_size(width),
+            Image.Transform.AFFINE,
+            (warp / factor).ravel().tolist(),
+            Image.Resampling.BICUBIC,
+            fillcolor="white",
+        )
+    )
+    return np.asarray(token)
+
+
 def save_jpeg(image: HostArray, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(image).save(path, "JPEG", quality=92)
@@ -56,22 +86,31 @@ class PictureFolders:
 
     overlays: Path | None = None
     crops: Path | None = None
+    tokens: Path | None = None
+    token_width: int = MIN_WIDTH
+
+    @property
+    def wanted(self) -> list[Path]:
+        return [folder for folder in (self.overlays, self.crops, self.tokens) if folder]
 
     def holds(self, path: Path) -> bool:
         """Say whether a file is a picture from an earlier run."""
-        folders = (folder for folder in (self.overlays, self.crops) if folder)
-        return bool(_OUR_NAMES.fullmatch(path.name)) and any(map(path.is_relative_to, folders))
+        return bool(_OUR_NAMES.fullmatch(path.name)) and any(map(path.is_relative_to, self.wanted))
 
     def write(self, source: Path, root: Path, faces: Table) -> None:
         """Write one photo's pictures, under the path that the photo has below `root`."""
-        if not self.overlays and not (self.crops and len(faces["face"])):
+        if not self.overlays and not len(faces["face"]):
             return
         image, name = read_photo(source, mode="RGB").pixels, source.relative_to(root)
         if self.overlays:
             save_jpeg(draw_faces(image, faces), self.overlays / f"{name}.overlay.jpg")
-        if self.crops:
-            for face, box in zip(faces["face"], np.column_stack([faces[name] for name in BOX]), strict=True):
-                centre, reach = box[:2] + box[2:] / 2, box[2:].max() * (0.5 + _CROP_MARGIN)
-                left, top = _point((centre - reach).clip(0, np.array(image.shape[1::-1]) - 1))
-                right, bottom = _point((centre + reach).clip([left + 1, top + 1]))
-                save_jpeg(image[top:bottom, left:right], self.crops / f"{name}.face{face}.jpg")
+        for face, box, eyes, yaw in zip(
+            faces["face"], stacked(faces, BOX), stacked(faces, EYES), faces["yaw"], strict=True
+        ):
+            if self.crops:
+                save_jpeg(_cut_face(image, box), self.crops / f"{name}.face{face}.jpg")
+            if self.tokens and abs(yaw) > MAX_YAW:
+                _log.warning("no token for face %d of %s, which is turned by %.0f°", face, source, yaw)
+            elif self.tokens:
+                token = cut_token(image, eyes.reshape(2, 2), self.token_width)
+                save_jpeg(token, self.tokens / f"{name}.token{face}.jpg")

@@ -11,6 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from hogpose.models.model import MEASURES
+from hogpose.settings import SettingError
 from hogpose_jobs.errors import JobError
 
 FORMAT, VERSION = "hogpose-table", 1
@@ -50,7 +51,7 @@ def _is_ours(path: Path) -> bool:
 def check_destination(path: Path, overwrite: bool) -> None:
     """Refuse a name of no known format, and a file that holds something other than an earlier result."""
     if path.suffix.lower() not in SUFFIXES or path.is_dir():
-        raise JobError(f"the output must be a file that ends in {' or '.join(SUFFIXES)}, not {path}")
+        raise SettingError(f"the output must be a file that ends in {' or '.join(SUFFIXES)}, not {path}")
     if not overwrite and path.exists() and path.stat().st_size and not _is_ours(path):
         raise JobError(f"{path} exists and is not a hogpose table; choose another name, or pass --overwrite")
 

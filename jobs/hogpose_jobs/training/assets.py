@@ -1,10 +1,11 @@
 """Reading the folder of heads, face photos and backgrounds that scenes are made from."""
 
+from io import BytesIO
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pyarrow.parquet as pq
+from PIL import Image
 
 from hogpose.geometry.rotations import from_angles
 from hogpose.rendering.head import FacePhoto, Head
@@ -27,10 +28,7 @@ def _read_faces(path: Path) -> list[FacePhoto]:
     table = pq.read_table(path, columns=["jpeg", "yaw", "pitch", "roll", "landmarks"])
     rotations = from_angles(np.column_stack([table[name] for name in ("yaw", "pitch", "roll")]))
     landmarks = np.stack(table["landmarks"].to_numpy()).reshape(-1, 68, 3)
-    images = (
-        cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
-        for jpeg in table["jpeg"].to_pylist()
-    )
+    images = (np.asarray(Image.open(BytesIO(jpeg)).convert("L")) for jpeg in table["jpeg"].to_pylist())
     return [FacePhoto(*face) for face in zip(images, rotations, landmarks, strict=True)]
 
 

@@ -1,6 +1,5 @@
 """The `train` job: a model file from a labelled set."""
 
-from importlib.metadata import version
 from importlib.util import find_spec
 from math import inf
 from os import PathLike
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hogpose import Model, load
+from hogpose import Model, __version__, load
 from hogpose.learning.estimators import METHODS, aligner_as_estimator, fit_estimator
 from hogpose.learning.examples import Examples, TrainingError
 from hogpose.models.storage import save
@@ -68,7 +67,7 @@ def _fit(
         "data": made_with,
         "effort": effort,
         "seed": seed,
-        "hogpose": version("hogpose"),
+        "hogpose": __version__,
     }
     if backgrounds is None:
         base = load(model, "cpu")

@@ -10,14 +10,16 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import config, njit, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 inlined = njit(nogil=True, error_model="numpy", forceinline=True)
 
-LANES = 16
+AVX512 = "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+LANES = 16 if AVX512 else 8
 
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -121,7 +123,7 @@ def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 
     def build(builder: Any, vector: Any) -> Any:
-        for step in (8, 4, 2, 1):
+        for step in (LANES >> halvings for halvings in range(1, LANES.bit_length())):
             partners = _INTS([lane ^ step for lane in range(LANES)])
             vector = builder.fadd(vector, builder.shuffle_vector(vector, vector, partners))
         return builder.extract_element(vector, _INT(0))

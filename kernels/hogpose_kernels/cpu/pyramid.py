@@ -17,12 +17,13 @@ def _halve(pixels: HostArray, layout: HostArray) -> None:
         for octave in range(1, OCTAVES):
             source, height, width = layout[photo, octave - 1]
             target, rows, columns = layout[photo, octave]
+            finer = pixels[source : source + height * width].reshape(height, width)
+            halved = pixels[target : target + rows * columns].reshape(rows, columns)
             for y in range(rows):
-                upper = pixels[source + 2 * y * width :]
-                lower = pixels[source + min(2 * y + 1, height - 1) * width :]
-                halved = pixels[target + y * columns :]
+                upper, lower = finer[2 * y], finer[min(2 * y + 1, height - 1)]
                 for x in range(width // 2):
-                    left = np.uint16(upper[2 * x] + lower[2 * x])
-                    halved[x] = np.uint16(left + upper[2 * x + 1] + lower[2 * x + 1] + 2) >> 2
+                    # Unsigned, or Numba's handling of negative indices keeps the loop from vectorising.
+                    left, right = np.uint64(2 * x), np.uint64(2 * x + 1)
+                    halved[y, x] = np.uint16(upper[left] + upper[right] + lower[left] + lower[right] + 2) >> 2
                 if width % 2:
-                    halved[columns - 1] = (np.int64(upper[width - 1]) + np.int64(lower[width - 1]) + 1) >> 1
+                    halved[y, -1] = np.uint16(upper[-1] + lower[-1] + 1) >> 1

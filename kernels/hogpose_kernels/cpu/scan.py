@@ -6,6 +6,7 @@ import numpy as np
 
 from hogpose_kernels.cells import BINS, MARGIN, CellMaps
 from hogpose_kernels.cpu.lanes import (
+    AVX512,
     LANES,
     broadcast,
     compiled,
@@ -18,6 +19,9 @@ from hogpose_kernels.cpu.lanes import (
 )
 from hogpose_kernels.devices import HostArray
 from hogpose_kernels.scan import SPAN, VIEWS
+
+_RUN = 2 * LANES if AVX512 else LANES
+"""Windows scored at once. Only AVX-512 has the registers for two vectors of every view."""
 
 
 def run(maps: CellMaps, filters: HostArray, biases: HostArray, scores: HostArray, views: HostArray) -> None:
@@ -39,21 +43,34 @@ def _accumulate(sums: Any, values: Any, weights: HostArray, at: int) -> Any:
 
 
 @inlined
-def _best_view(planes: HostArray, first: int, pitch: int, filters: HostArray, biases: HostArray) -> Any:
+def _store_best(sums: Any, results: HostArray, at: int) -> None:
+    best, view = sums[0], splat(0)
+    for other in range(1, VIEWS):
+        view = where_less(best, sums[other], other, view)
+        best = maximum(best, sums[other])
+    store(results, at, best)
+    store(results, at + _RUN, view)
+
+
+@inlined
+def _score_run(
+    planes: HostArray, first: int, pitch: int, filters: HostArray, biases: HostArray, results: HostArray
+) -> None:
+    """Write the best scores of `_RUN` windows, and then their views."""
     zero = splat(0)
-    sums = _accumulate((zero, zero, zero, zero, zero, zero, zero, zero), splat(1), biases, 0)
+    near = far = _accumulate((zero, zero, zero, zero, zero, zero, zero, zero), splat(1), biases, 0)
     tap = 0
     for orientation in range(BINS):
         for row in range(SPAN):
             at = orientation * planes.shape[1] + first + row * pitch
             for column in range(SPAN):
-                sums = _accumulate(sums, load(planes, at + column), filters, tap)
+                near = _accumulate(near, load(planes, at + column), filters, tap)
+                if _RUN > LANES:
+                    far = _accumulate(far, load(planes, at + column + LANES), filters, tap)
                 tap += VIEWS
-    best, view = sums[0], zero
-    for other in range(1, VIEWS):
-        view = where_less(best, sums[other], other, view)
-        best = maximum(best, sums[other])
-    return best, view
+    _store_best(near, results, 0)
+    if _RUN > LANES:
+        _store_best(far, results, LANES)
 
 
 @compiled
@@ -65,7 +82,7 @@ def _scan(
     scores: HostArray,
     views: HostArray,
 ) -> None:
-    results = np.empty(2 * LANES, np.float32)
+    results = np.empty(2 * _RUN, np.float32)
     for level in range(len(levels)):
         _, _, _, rows, columns, pitch, start = levels[level]
         down, across = rows + 2 * MARGIN - SPAN + 1, columns + 2 * MARGIN - SPAN + 1
@@ -75,12 +92,10 @@ def _scan(
         row = column = 0
         while row < down:
             first = start + row * pitch + column
-            best, view = _best_view(planes, first, pitch, filters, biases)
-            store(results, 0, best)
-            store(results, LANES, view)
-            for lane in range(LANES):
+            _score_run(planes, first, pitch, filters, biases, results)
+            for lane in range(_RUN):
                 if row < down and column < across:
-                    scores[first + lane], views[first + lane] = results[lane], results[LANES + lane]
+                    scores[first + lane], views[first + lane] = results[lane], results[_RUN + lane]
                 column += 1
                 if column == pitch:
                     row, column = row + 1, 0

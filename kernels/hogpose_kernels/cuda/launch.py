@@ -25,7 +25,7 @@ def kernel(name: str, **defines: int | float | str) -> Any:
 
 def launch(function: Any, blocks: int, threads: int, *arguments: Array | int | float) -> None:
     """Run a one-dimensional grid. Python's numbers arrive as `long long` and `float`."""
-    scalars = {int: np.int64, float: np.float32}
+    scalars: dict[type, Any] = {int: np.int64, float: np.float32}
     function(
         (int(blocks),),
         (threads,),

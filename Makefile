@@ -1,0 +1,57 @@
+PYTHON ?= python3
+DATA ?= ../shared/data
+BIN := .venv/bin
+
+.PHONY: demo test lint models benchmarks
+
+demo: .venv/installed
+	$(BIN)/hogpose demo
+
+test: .venv/installed-dev
+	HOGPOSE_DATA=$(DATA) $(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rebuilds the shipped models. What is finished stays in build/, so an interrupted run goes on from there.
+models: build/default.npz build/hog-svr.npz
+	cp $^ engine/hogpose/models/
+
+benchmarks: .venv/installed build/peers
+	PYTHONPATH=build/peers $(BIN)/python -m benchmarks speed accuracy robustness --data $(DATA)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv/installed-train: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[train]'
+	touch $@
+
+build/faces.zarr: | .venv/installed
+	rm -rf $@.partial
+	$(BIN)/hogpose render $(DATA)/open -o $@.partial --count 240000 --photo-share 0.3
+	mv $@.partial $@
+
+build/detector.npz: | build/faces.zarr .venv/installed-train
+	$(BIN)/hogpose train build/faces.zarr --method detector --backgrounds $(DATA)/open/backgrounds -o $@
+
+build/default.npz: build/detector.npz
+	$(BIN)/hogpose train build/faces.zarr --method hog-net --model $< -o $@ --overwrite
+
+build/hog-svr.npz: build/detector.npz
+	$(BIN)/hogpose train build/faces.zarr --method hog-svr --model $< -o $@ --overwrite
+
+# OpenCV 5 has no HOGDescriptor.
+build/peers: | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-deps --target $@ 'opencv-python-headless<5'

@@ -1,0 +1,1 @@
+"""Every published figure comes from `python -m benchmarks`."""
