@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 from hogpose.descriptors import Descriptor
 from hogpose.detection.alignment import Faces
-from hogpose.geometry.rotations import degrees_between, from_angles, nearest_rotations, turned
+from hogpose.geometry.rotations import degrees_between, from_angles, mirrored, nearest_rotations, turned
 from hogpose.regressors.network import Network
 from hogpose.regressors.svr import KernelMachine
 from hogpose_kernels.devices import Array, namespace
 from hogpose_kernels.pyramid import Pyramid
+
+_BOTH_WAYS = 0.1
+"""The sine of the yaw within which a one-sided estimator blends a face with its mirror image."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,9 @@ class Estimator:
     descriptor: Descriptor
     regressor: Network | KernelMachine
     """Gives the three angles, or the nine entries of the matrix, in the window's frame."""
+    one_sided: bool
+    """The regressor knows faces that look to the image's right, and is shown the others in a mirror.
+    That halves what it must learn, and makes the estimate symmetric."""
     error_weights: Array
     """From `signs_of_error` to the expected error in degrees."""
 
@@ -23,9 +29,20 @@ class Estimator:
         outputs = self.regressor.predict(self.descriptor.describe(patches))
         return from_angles(outputs) if outputs.shape[1] == 3 else outputs.reshape(len(outputs), 3, 3)
 
+    def _mirrored_matrices(self, patches: Array) -> Array:
+        return mirrored(self._matrices(patches[:, :, ::-1]))
+
     def rotations(self, pyramid: Pyramid, faces: Faces) -> Array:
-        matrices = self.descriptor.over_windows(self._matrices, pyramid, faces.photos, faces.windows)
-        return turned(nearest_rotations(matrices), faces.windows[:, 3])
+        xp, turns = namespace(faces.windows), faces.windows[:, 3]
+        rightward = turned(faces.rotations, -turns)[:, 0, 2]
+        share = (0.5 + rightward / (2 * _BOTH_WAYS)).clip(0, 1) if self.one_sided else xp.ones_like(turns)
+        matrices = xp.zeros_like(faces.rotations)
+        for look, weights in ((self._matrices, share), (self._mirrored_matrices, 1 - share)):
+            rows = xp.flatnonzero(weights)
+            if len(rows):
+                seen = self.descriptor.over_windows(look, pyramid, faces.photos[rows], faces.windows[rows])
+                matrices[rows] += seen * weights[rows][:, None, None]
+        return turned(nearest_rotations(matrices), turns)
 
     def expected_errors(self, faces: Faces, rotations: Array) -> Array:
         """Forecast the mean absolute error of yaw, pitch and roll."""

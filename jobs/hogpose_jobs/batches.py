@@ -1,6 +1,5 @@
 """One batch of a job: from files, through the model, to rows of the table."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,7 +70,11 @@ def measure(batch: Sequence[Decoded], model: Model, settings: Settings) -> tuple
 
 def _text(value: Path | str | None) -> str | None:
     """Spell out the bytes of a file name that is not UTF-8, which no table can hold."""
-    return None if value is None else os.fsencode(value).decode(errors="backslashreplace")
+    return (
+        None
+        if value is None
+        else str(value).encode(errors="surrogateescape").decode(errors="backslashreplace")
+    )
 
 
 def rows(batch: Sequence[Decoded], faces: Table, bounds: HostArray) -> tuple[list[int], pa.Table]:

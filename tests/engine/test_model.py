@@ -120,10 +120,8 @@ def test_size_score_and_count_limit_what_is_found(model, portrait):
     assert faces["face"].tolist() == [0, 1, 2] and (np.diff(faces["score"]) <= 0).all()
     assert model.annotate(group, max_faces=2)["x"].tolist() == pytest.approx(faces["x"][:2].tolist())
     assert [len(model.annotate(group, min_face=size)["face"]) for size in (80, 180, 400)] == [2, 1, 0]
-    assert (
-        len(model.annotate(group, min_score=1)["face"]) == 0
-        and len(model.annotate(group, min_score=0)["face"]) > 3
-    )
+    between = faces["score"][1:].mean()
+    assert [len(model.annotate(group, min_score=score)["face"]) for score in (between, 1)] == [2, 0]
 
 
 def test_batches_change_nothing(model, portrait, monkeypatch):

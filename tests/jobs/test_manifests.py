@@ -40,6 +40,11 @@ def test_tables_as_people_save_them(tmp_path, text):
     assert read(tmp_path, text) == expected(tmp_path)
 
 
+def test_beside_decimal_commas_a_point_marks_thousands(tmp_path):
+    (row,) = read(tmp_path, "source;x;y;w;h\na.jpg;1.200;2,5;1.030,25;4\n")
+    assert row.box == (1200, 2.5, 1030.25, 4)
+
+
 def test_json_lines_parquet_and_coco(tmp_path):
     assert read(tmp_path, "\n\n".join(map(json.dumps, ROWS)), "list.jsonl") == expected(tmp_path)
     pq.write_table(pa.Table.from_pylist(ROWS), tmp_path / "list.parquet")
@@ -93,6 +98,7 @@ def test_a_bad_row_spoils_only_itself(tmp_path, row, cause):
         ("list.csv", "file,x\na.jpg,1", "column named source"),
         ("list.csv", "", "column named source"),
         ("list.csv", "source,x,y,width,height\na.jpg,1,2,3,4", "missing: w, h"),
+        ("list.csv", "source;x;y;w;h\na.jpg;1.200;2;3;4", "decimals or thousands"),
         ("list.csv", "source,Source\na,b", "twice"),
         ("list.csv", "source,id\na,b.jpg,1", "line 2 has more cells"),
         ("list.csv", 'source,id\n"a.jpg,1\nb.jpg,2\n', "quote"),

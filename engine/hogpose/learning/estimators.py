@@ -73,7 +73,7 @@ def _hog_svr(detector: Detector, examples: Examples, effort: float, rng: np.rand
         THESIS_DESCRIPTOR.describe, examples.pyramid, chosen, windows
     )
     angles = to_angles(turned(examples.rotations[chosen], -windows[:, 3]))
-    return Estimator(THESIS_DESCRIPTOR, fit_machine(descriptors, angles), _UNCALIBRATED)
+    return Estimator(THESIS_DESCRIPTOR, fit_machine(descriptors, angles), False, _UNCALIBRATED)
 
 
 def _hog_net(detector: Detector, examples: Examples, effort: float, rng: np.random.Generator) -> Estimator:
@@ -82,8 +82,8 @@ def _hog_net(detector: Detector, examples: Examples, effort: float, rng: np.rand
     aligned = replace(
         examples, windows=_aligned(detector, examples, np.arange(len(examples.windows))).windows
     )
-    recipe = Recipe(_NET_DESCRIPTOR, _NET_SHAPE, _NET_JITTER, _NET_STEPS)
-    return Estimator(_NET_DESCRIPTOR, fit_recipe(recipe, aligned, None, effort, rng), _UNCALIBRATED)
+    recipe = Recipe(_NET_DESCRIPTOR, _NET_SHAPE, _NET_JITTER, _NET_STEPS, one_sided=True)
+    return Estimator(_NET_DESCRIPTOR, fit_recipe(recipe, aligned, None, effort, rng), True, _UNCALIBRATED)
 
 
 METHODS: dict[str, Callable[[Detector, Examples, float, np.random.Generator], Estimator]] = {
@@ -103,7 +103,7 @@ def aligner_as_estimator(detector: Detector, examples: Examples) -> Estimator:
     *body, head = detector.aligner.network.layers
     head = replace(head, weights=head.weights[:, ROTATION].copy(), biases=head.biases[ROTATION])
     return calibrated(
-        Estimator(detector.aligner.descriptor, Network((*body, head)), _UNCALIBRATED),
+        Estimator(detector.aligner.descriptor, Network((*body, head)), False, _UNCALIBRATED),
         detector,
         examples,
     )

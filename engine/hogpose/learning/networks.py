@@ -19,6 +19,8 @@ from hogpose_kernels.devices import HostArray
 _BATCH_FACES = 192
 _BATCH_NEGATIVES = 128
 _NEGATIVE_JITTER = Jitter(shift=0.02, scale=0.04, turn=0.06)
+_SIDE_DOUBT = 0.22
+"""In sines of yaw. A one-sided network also sees faces that look a little the wrong way."""
 
 _PAIRS = np.array([(45, 36), (42, 39), (26, 17), (22, 21), (35, 31), (54, 48), (14, 2), (11, 5)])
 _MIDLINE = [27, 30, 33, 51, 57, 8]
@@ -27,6 +29,7 @@ _POINTS = [*_PAIRS.ravel(), *_MIDLINE]
 _MIRRORED_POINTS = [*_PAIRS[:, ::-1].ravel(), *_MIDLINE]
 _LEFT_EYE, _RIGHT_EYE = slice(42, 48), slice(36, 42)
 _TRAINED_OUTPUTS = OUTPUTS + 2 * len(_POINTS)
+_POINT_OUTPUTS = slice(OUTPUTS, _TRAINED_OUTPUTS)
 
 
 @dataclass(frozen=True)
@@ -35,21 +38,22 @@ class Recipe:
     shape: Shape
     jitter: Jitter
     steps: int
+    one_sided: bool = False
 
 
-def _targets(examples: Examples, chosen: HostArray, windows: HostArray, mirror: bool) -> HostArray:
+def _targets(examples: Examples, chosen: HostArray, windows: HostArray, flipped: HostArray) -> HostArray:
     rotations = turned(examples.rotations[chosen], -windows[:, 3])
     moves = moves_between(windows, examples.windows[chosen])[:, :3]
     landmarks = to_frame(windows, examples.landmarks[chosen])
-    eyes = [_LEFT_EYE, _RIGHT_EYE]
-    if mirror:
-        rotations, eyes = mirrored(rotations), eyes[::-1]
-        moves[:, 0] *= -1
-        landmarks[..., 0] *= -1
+    eyes = np.stack([landmarks[:, eye].mean(axis=1) for eye in (_LEFT_EYE, _RIGHT_EYE)], axis=1)
+    points = landmarks[:, _POINTS]
+    rotations[flipped] = mirrored(rotations[flipped])
+    moves[flipped, 0] *= -1
+    eyes[flipped] = eyes[flipped, ::-1] * [-1, 1]
+    points[flipped] = landmarks[flipped][:, _MIRRORED_POINTS] * [-1, 1]
     targets = np.zeros((len(chosen), _TRAINED_OUTPUTS), np.float32)
-    targets[:, ROTATION], targets[:, MOVE], targets[:, LOGIT] = rotations.reshape(-1, 9), moves, 1
-    targets[:, EYES] = np.hstack([landmarks[:, eye].mean(axis=1) for eye in eyes])
-    targets[:, OUTPUTS:] = landmarks[:, _MIRRORED_POINTS if mirror else _POINTS].reshape(len(chosen), -1)
+    for columns, values in ((ROTATION, rotations), (MOVE, moves), (EYES, eyes), (_POINT_OUTPUTS, points)):
+        targets[:, columns] = values.reshape(len(chosen), -1)
     return targets
 
 
@@ -58,7 +62,7 @@ def _loss(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     faces = outputs[: len(targets)]
     errors = faces - targets
     rotation = errors[:, ROTATION].norm(dim=1)
-    points = torch.cat([errors[:, EYES], errors[:, OUTPUTS:]], dim=1).unflatten(1, (-1, 2)).norm(dim=2)
+    points = torch.cat([errors[:, EYES], errors[:, _POINT_OUTPUTS]], dim=1).unflatten(1, (-1, 2)).norm(dim=2)
     # Least where the doubt's exponential is the mean error to expect.
     doubt = rotation.detach() * torch.exp(-faces[:, DOUBT]) + faces[:, DOUBT]
     loss = (rotation + 1.5 * errors[:, MOVE].norm(dim=1) + 3 * points.mean(dim=1) + 0.02 * doubt).mean()
@@ -75,18 +79,20 @@ def fit_recipe(
     descriptor = recipe.descriptor
 
     def make_batch(rng: np.random.Generator) -> Batch:
-        chosen, mirror = rng.choice(examples.training, _BATCH_FACES), rng.random() < 0.5
+        chosen = rng.choice(examples.training, _BATCH_FACES)
         windows = recipe.jitter.apply(examples.windows[chosen], rng)
         patches = descriptor.patches(examples.pyramid, chosen, windows)
         if negatives is not None:
             others = rng.integers(len(negatives.photos), size=_BATCH_NEGATIVES)
             wrong = _NEGATIVE_JITTER.apply(negatives.windows[others], rng)
-            patches = np.concatenate(
-                [patches, descriptor.patches(negatives.pyramid, negatives.photos[others], wrong)]
-            )
-        return descriptor.describe(patches[:, :, ::-1] if mirror else patches), _targets(
-            examples, chosen, windows, mirror
-        )
+            wrong_patches = descriptor.patches(negatives.pyramid, negatives.photos[others], wrong)
+            patches = np.concatenate([patches, wrong_patches])
+        flipped = rng.random(len(patches)) < 0.5
+        if recipe.one_sided:
+            rightward = turned(examples.rotations[chosen], -windows[:, 3])[:, 0, 2]
+            flipped = rightward < rng.normal(0, _SIDE_DOUBT, len(chosen))
+        patches[flipped] = patches[flipped, :, ::-1]
+        return descriptor.describe(patches), _targets(examples, chosen, windows, flipped[: len(chosen)])
 
     outputs = ROTATION.stop if negatives is None else OUTPUTS, _TRAINED_OUTPUTS
     return fit_network(

@@ -22,6 +22,7 @@ Rows: TypeAlias = Iterator[tuple[str, dict[str, Any]]]
 
 _COLUMNS = ("source", "id", *BOX)
 _TITLE_LINES = 50
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 
 
@@ -69,9 +70,9 @@ def _csv_rows(path: Path) -> Rows:
     lines = list(io.StringIO(path.read_text(encoding="utf-8-sig")))
     headers = ((number, _delimiter(line)) for number, line in enumerate(lines[:_TITLE_LINES]))
     skipped, delimiter = next(((number, mark) for number, mark in headers if mark), (0, ","))
-    reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=delimiter != "\t")
+    reader = csv.reader(lines[skipped:], delimiter=delimiter, skipinitialspace=True, strict=True)
     header = next(reader, [])
-    columns = _columns(header)
+    columns, rows = _columns(header), []
     for cells in reader:
         place = f"line {skipped + reader.line_num}"
         if any(cell.strip() for cell in cells[len(header) :]):
@@ -79,10 +80,22 @@ def _csv_rows(path: Path) -> Rows:
         if cells == header:
             continue
         row = dict(zip(header, cells, strict=False))
-        own = {name: row.get(spelling, "").strip() for name, spelling in columns.items()}
-        if delimiter == ";":
-            own.update({name: own[name].replace(",", ".") for name in BOX if name in own})
-        yield place, own
+        rows.append((place, {name: row.get(spelling, "").strip() for name, spelling in columns.items()}))
+    if delimiter == ";" and "x" in columns:
+        _to_decimal_points([row for _, row in rows])
+    return iter(rows)
+
+
+def _to_decimal_points(rows: list[dict[str, str]]) -> None:
+    """Rewrite the boxes of a file with semicolons, where commas mark decimals and points may mark thousands."""
+    marked = [row[name] for row in rows for name in BOX if "," in row[name] or "." in row[name]]
+    commas = any("," in cell for cell in marked)
+    if marked and not commas and all(_THOUSANDS.fullmatch(cell) for cell in marked):
+        raise ValueError(f"the point in {marked[0]} may mark decimals or thousands; write it without")
+    for row in rows if commas else ():
+        for name in BOX:
+            grouped = _THOUSANDS.fullmatch(row[name].partition(",")[0])
+            row[name] = (row[name].replace(".", "") if grouped else row[name]).replace(",", ".")
 
 
 def _json_lines_rows(path: Path) -> Rows:
@@ -140,7 +153,7 @@ def _box(row: dict[str, Any]) -> Box | None:
         return None
     numbers = []
     for name, cell in zip(BOX, cells, strict=True):
-        if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
+        if "," in cell and _THOUSANDS.fullmatch(cell):
             raise ValueError(
                 f"{name} is {cell!r}, whose comma may mark decimals or thousands; write it without"
             )
@@ -175,5 +188,7 @@ def read_manifest(path: Path) -> list[Input]:
         ]
     except UnicodeDecodeError as error:
         raise JobError(f"{path} is not UTF-8 text; save it again as UTF-8") from error
-    except (ValueError, csv.Error, pa.ArrowException) as error:
+    except csv.Error as error:
+        raise JobError(f"{path} has a stray or unclosed quote ({error})") from error
+    except (ValueError, pa.ArrowException) as error:
         raise JobError(f"cannot use {path} as a manifest: {error}") from error

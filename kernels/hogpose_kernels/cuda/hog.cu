@@ -13,7 +13,7 @@ __device__ inline float warp_sum(float value) {
     return value;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
+extern "C" __global__ void __launch_bounds__(THREADS, 4)
 hog(const PIXEL* __restrict__ patches, long long height, long long width, const float* __restrict__ tones,
     float* overflow, float* __restrict__ descriptors) {
     __shared__ float resident[SHARED_FLOATS ? SHARED_FLOATS : 1];
