@@ -1,33 +1,84 @@
-"""GPU speed, and how far its angles are from the CPU's on the same pixels."""
+"""GPU speed from each kernel up to the whole job, and how far its angles are from the CPU's."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
 
 import hogpose
+import hogpose_jobs
 from benchmarks.timing import as_patches, read_photos, seconds
+from hogpose.detection.proposals import plan_levels
 from hogpose.metrics import angle_errors
-from hogpose.models.model import ANGLES, stacked
+from hogpose.models.model import ANGLES, BOX, stacked
+from hogpose_jobs.inputs.folders import find_photos
+from hogpose_kernels.cells import cell_maps
 from hogpose_kernels.devices import array_module
+from hogpose_kernels.pyramid import build_pyramid
+from hogpose_kernels.scan import scan
+
+PHOTOS, PATCHES, FILES = 1000, 200_000, 20_000
 
 
-def figures(options, photo_count=2000, patch_count=200_000):
-    cpu, gpu = (hogpose.load(options.model, device) for device in ("cpu", "cuda"))
-    cupy, photos = array_module("cuda"), read_photos(options.photos, photo_count)
-    resident = [cupy.asarray(photo) for photo in photos]
-    patches = cupy.asarray(as_patches(photos)).repeat(patch_count // photo_count, axis=0)
-    # Fetching a result waits for the GPU.
-    on_device, from_host, described = seconds(
-        lambda: gpu.annotate(resident),
-        lambda: gpu.annotate(photos),
-        lambda: hogpose.hog(patches)[-1].get(),
-        repeats=3,
-    )
-    yield "photos on the device, a second", len(photos) / on_device
-    yield "decoded photos from the host, a second", len(photos) / from_host
-    yield "HOG of 120×120 patches on the device, a second", len(patches) / described
+def _rates(count, **functions):
+    def finished(function):
+        return lambda: (function(), array_module("cuda").cuda.runtime.deviceSynchronize())
 
-    ours, theirs = (model.annotate(photos, max_faces=1) for model in (gpu, cpu))
-    rows, others = ({image: row for row, image in enumerate(faces["image"])} for faces in (ours, theirs))
-    both = sorted(rows.keys() & others.keys())
-    gaps = angle_errors(
-        stacked(ours, ANGLES)[[rows[i] for i in both]], stacked(theirs, ANGLES)[[others[i] for i in both]]
-    )
-    yield "photos with a face on one device only", len(rows.keys() ^ others.keys())
-    yield "largest gap to the CPU's angles, °", gaps.max()
+    times = seconds(*map(finished, functions.values()))
+    return ((f"{name}, a second", count / own) for name, own in zip(functions, times, strict=True))
+
+
+def _speed(model, photos):
+    cupy, proposer, verifier = array_module("cuda"), model.detector.proposer, model.detector.verifier
+    resident, smallest = [cupy.asarray(photo) for photo in photos], np.full(len(photos), 40.0)
+    pyramid = build_pyramid(resident, "cuda")
+    levels = plan_levels(pyramid.shapes, smallest)
+    maps, candidates = cell_maps(pyramid, levels), proposer.propose(pyramid, smallest)
+    stages = {
+        "photos: pyramid": lambda: build_pyramid(resident, "cuda"),
+        "photos: cell maps": lambda: cell_maps(pyramid, levels),
+        "photos: window scores": lambda: scan(maps, proposer.filters, proposer.biases),
+        "photos: proposing, those two included": lambda: proposer.propose(pyramid, smallest),
+        "photos: verifying": lambda: verifier.align(pyramid, *candidates),
+        "photos on the device to poses": lambda: model.annotate(resident),
+        "decoded photos on the host to poses": lambda: model.annotate(photos),
+    }
+    yield from _rates(len(photos), **stages)
+    patches = cupy.asarray(as_patches(photos)).repeat(PATCHES // len(photos), axis=0)
+    yield from _rates(len(patches), **{"HOG of 120×120 patches on the device": lambda: hogpose.hog(patches)})
+
+
+def _agreement(gpu, cpu, photos):
+    found = cpu.annotate(photos, max_faces=1)
+    boxed = [photos[index] for index in found["image"]]
+    ways = {
+        "search": (photos, {}),
+        "boxes": (boxed, {"boxes": stacked(found, BOX)}),
+        "crops": (photos, {"crops": True}),
+    }
+    for way, (images, options) in ways.items():
+        ours, theirs = (model.annotate(images, **options) for model in (gpu, cpu))
+        assert ours["image"].tolist() == theirs["image"].tolist(), "the devices found different faces"
+        gaps = angle_errors(stacked(ours, ANGLES), stacked(theirs, ANGLES)).max(axis=1)
+        yield f"{way}, {len(gaps)} faces: largest gap to the CPU's angles, °", gaps.max()
+
+
+def _job(options):
+    paths = [path.absolute() for path in find_photos(options.photos)]
+    with tempfile.TemporaryDirectory() as name:
+        for number in range(FILES):
+            path = paths[number % len(paths)]
+            Path(name, f"{number}{path.suffix}").symlink_to(path)
+        for device in ("cuda", "cpu"):
+            summary = hogpose_jobs.annotate(
+                name, Path(name, "out.parquet"), model=options.model, device=device
+            )
+            yield f"files to table on {device}, a second", FILES / summary.seconds
+
+
+def figures(options):
+    gpu, cpu = (hogpose.load(options.model, device) for device in ("cuda", "cpu"))
+    photos = read_photos(options.photos, PHOTOS)
+    yield from _speed(gpu, photos)
+    yield from _agreement(gpu, cpu, photos[: len(list(find_photos(options.photos)))])
+    yield from _job(options)

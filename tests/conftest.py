@@ -8,10 +8,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from PIL import Image
 
-from hogpose.regressors.network import _patch_indices
 from hogpose_kernels.cuda.launch import kernel
 from hogpose_kernels.devices import DeviceError, array_module, gpu_name
-from hogpose_kernels.hog import tone_table
 from tests.emulation import cupy as emulated_cupy
 
 settings.register_profile(
@@ -35,12 +33,9 @@ def emulated(monkeypatch):
     if not shutil.which("g++") or sys.platform != "linux":
         pytest.skip("running CUDA source on the CPU needs Linux and g++")
     monkeypatch.setitem(sys.modules, "cupy", emulated_cupy)
-    caches = kernel, tone_table, _patch_indices
-    for cached in caches:
-        cached.cache_clear()
+    kernel.cache_clear()
     yield "cuda"
-    for cached in caches:
-        cached.cache_clear()
+    kernel.cache_clear()
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ EXAMPLES = re.findall(
 
 
 @pytest.mark.parametrize(
-    ("example", "shown"), zip(EXAMPLES, ["[0 1]", "1 0", "(1000, 576)"], strict=True), ids=range(3)
+    ("example", "shown"), list(zip(EXAMPLES, ["[0 1]", "1 0", "(1000, 576)"], strict=True)), ids=range(3)
 )
 def test_the_python_examples_run(example, shown, portrait, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -1,6 +1,7 @@
 """HOG of patches, and of windows in photos."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +40,8 @@ def hog(
         raise TypeError(f"patches must be uint8, not {patches.dtype}")
     if patches.ndim != 3:
         raise ValueError(f"patches must be grey and have the shape (n, h, w), not {patches.shape}")
-    return kernel.hog(patches, HogSpec(cell, block, bins, signed, gamma))
+    with patches.device if device_of(patches) == "cuda" else nullcontext():
+        return kernel.hog(patches, HogSpec(cell, block, bins, signed, gamma))
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Descriptor:
     def patches(self, pyramid: Pyramid, photos: Array, windows: Array) -> Array:
         seen = windows.copy()
         seen[:, 2] *= self.zoom
-        return crop(pyramid, photos, seen, self.size, self.samples)
+        return crop(pyramid, photos, seen, self.size, self.samples, self.spec.gamma)
 
     def describe(self, patches: Array) -> Array:
         return kernel.hog(patches, self.spec)

@@ -1,6 +1,6 @@
 """Images and boxes as callers hold them, checked and brought to the form that the stages take."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -51,7 +51,9 @@ def checked_box(x: float, y: float, width: float, height: float) -> Box:
 
 def _boxes(boxes: Array) -> HostArray:
     """Return one box, or a list of them, as `(k, 4)`."""
-    boxes = np.asarray(to_host(boxes), np.float64)
+    boxes = np.asarray(
+        [to_host(box) for box in boxes] if isinstance(boxes, list) else to_host(boxes), np.float64
+    )
     if boxes.size and (boxes.ndim not in (1, 2) or boxes.shape[-1] != 4):
         raise ValueError(f"a box must be four numbers, x y w h; these have the shape {boxes.shape}")
     return np.array([checked_box(*box) for box in boxes.reshape(-1, 4).tolist()]).reshape(-1, 4)
@@ -60,9 +62,10 @@ def _boxes(boxes: Array) -> HostArray:
 def pictures(images: Array | Iterable[Array], boxes: Array | None) -> list[Picture]:
     """Pair one image, a stack or a list of images with their boxes."""
     shape: tuple[int, ...] = getattr(images, "shape", ())
-    if len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4)) or not isinstance(images, Iterable):
+    if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4) or not isinstance(images, Iterable):
         images, boxes = [images], [boxes]
-    greys = [_grey(image) for image in images]
+    # An iterator may fill one buffer again and again.
+    greys = [_grey(image).copy() if isinstance(images, Iterator) else _grey(image) for image in images]
     given = [None] * len(greys) if boxes is None else list(boxes)
     if len(given) != len(greys):
         raise ValueError(f"{len(greys)} images need {len(greys)} entries in boxes, not {len(given)}")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
-from numbers import Integral
+from numbers import Integral, Real
 
 from hogpose.frontal import ISO_LIMITS
 
@@ -27,9 +27,11 @@ class Settings:
     align: bool = True
     """Centre and level given boxes and crops before measuring them."""
     frontal_limits: tuple[float, float, float] = ISO_LIMITS
-    """The yaw, pitch and roll in degrees within which a face is frontal."""
+    """The yaw, pitch and roll in degrees within which a face is frontal; one number sets all three."""
 
     def __post_init__(self) -> None:
+        if isinstance(self.frontal_limits, Real):
+            object.__setattr__(self, "frontal_limits", (self.frontal_limits,) * 3)
         if self.min_face is not None and not SMALLEST_FACE <= self.min_face < inf:
             raise SettingError(
                 f"the smallest face must be at least {SMALLEST_FACE} pixels, not {self.min_face}"

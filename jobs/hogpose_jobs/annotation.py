@@ -65,10 +65,8 @@ def annotate(
     `settings` are the fields of `hogpose.Settings`. An input that cannot be read gets an error row. An
     earlier table at `output` stays whole until the new one replaces it.
     """
-    folders = PictureFolders(
-        overlays=absolute(Path(overlays)) if overlays else None,
-        crops=absolute(Path(save_crops)) if save_crops else None,
-    )
+    kinds = {"overlay": overlays, "face": save_crops}
+    folders = PictureFolders({kind: absolute(Path(folder)) for kind, folder in kinds.items() if folder})
     return run_job(inputs, Path(output), model, device, Settings(**settings), folders, overwrite)
 
 
@@ -91,17 +89,22 @@ def run_job(
     _log.info("annotating %d inputs with the model %s on %s", len(listed), model, loaded.device)
 
     with replacing(output) as file:
-        table = _annotated(listed, loaded, settings, folders)
+        table, undrawn = _annotated(listed, loaded, settings, folders)
         made_with = {"model": {"name": str(model), **loaded.provenance}, "settings": asdict(settings)}
         write_table(table, file, output.suffix, made_with)
     faces, errors = (len(table) - table[name].null_count for name in ("face", "error"))
     seconds = round(time.perf_counter() - started, 3)
     _log.info("wrote %s: %d faces, %d unreadable inputs, %.1f s", output, faces, errors, seconds)
+    if undrawn:
+        raise JobError(f"the table is whole, but {len(undrawn)} photos lack their pictures; {undrawn[0]}")
     return Summary(len(listed), 0, faces, errors, seconds, loaded.device, str(model))
 
 
-def _annotated(inputs: list[Input], model: Model, settings: Settings, folders: PictureFolders) -> pa.Table:
-    """Decode on every core and measure in batches; return the rows in the order of the inputs."""
+def _annotated(
+    inputs: list[Input], model: Model, settings: Settings, folders: PictureFolders
+) -> tuple[pa.Table, list[str]]:
+    """Return the rows in the order of the inputs, and why any pictures could not be written."""
+    undrawn: list[str] = []
     by_source: dict[Path, dict[int, Input]] = {}
     for position, own in enumerate(inputs):
         by_source.setdefault(own.source, {})[position] = own
@@ -110,10 +113,11 @@ def _annotated(inputs: list[Input], model: Model, settings: Settings, folders: P
     def finish(batch: list[Decoded]) -> tuple[list[int], pa.Table]:
         faces, bounds = batches.measure(batch, model, settings)
         for decoded, start, end in zip(batch, bounds, bounds[1:], strict=False):
-            if decoded.photo and folders.wanted:
-                folders.write(
-                    decoded.source, root, {name: column[start:end] for name, column in faces.items()}
-                )
+            try:
+                if decoded.photo and folders.folders:
+                    folders.write(decoded.source, root, {name: own[start:end] for name, own in faces.items()})
+            except (JobError, OSError) as error:
+                undrawn.append(f"{decoded.source}: {error}")
         return batches.rows(batch, faces, bounds)
 
     cores, order, parts = cpu_count(), [], []
@@ -125,7 +129,7 @@ def _annotated(inputs: list[Input], model: Model, settings: Settings, folders: P
             order.append(np.array(positions))
             parts.append(part)
             progress.update(len(set(positions)))
-    return pa.concat_tables(parts).take(np.argsort(np.concatenate(order), kind="stable"))
+    return pa.concat_tables(parts).take(np.argsort(np.concatenate(order), kind="stable")), undrawn
 
 
 def _batched(files: Iterable[Decoded], pixels: int) -> Iterator[list[Decoded]]:

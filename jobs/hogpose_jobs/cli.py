@@ -2,6 +2,7 @@
 
 import json
 import logging
+import signal
 import sys
 from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
@@ -50,10 +51,10 @@ def _train(options: dict[str, Any]) -> int:
     return DONE
 
 
-def angles(text: str) -> tuple[float, ...]:
+def angles(text: str) -> float | tuple[float, ...]:
     """One angle for all three, or yaw, pitch and roll."""
     values = tuple(map(float, text.split(",")))
-    return values * 3 if len(values) == 1 else values
+    return values[0] if len(values) == 1 else values
 
 
 def _parser() -> ArgumentParser:
@@ -149,6 +150,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from hogpose import DeviceError, ModelError
     from hogpose.settings import SettingError
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return run(options)
     except SettingError as error:

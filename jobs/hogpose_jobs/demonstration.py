@@ -8,7 +8,8 @@ from pathlib import Path
 from hogpose import load
 from hogpose.models.model import Table
 from hogpose_jobs.inputs.photos import read_photo
-from hogpose_jobs.outputs.pictures import draw_faces, save_jpeg
+from hogpose_jobs.outputs.drawing import draw_faces
+from hogpose_jobs.outputs.pictures import save_jpeg
 
 _log = logging.getLogger(__name__)
 

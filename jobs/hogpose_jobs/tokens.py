@@ -27,7 +27,7 @@ def token(
     """Write token images, and `tokens.csv`, to the folder `output`. The rest is as for `annotate`."""
     if not MIN_WIDTH <= width <= _MAX_WIDTH:
         raise SettingError(f"a token must be from {MIN_WIDTH} to {_MAX_WIDTH} pixels wide, not {width}")
-    folders = PictureFolders(tokens=absolute(Path(output)), token_width=width)
+    folders = PictureFolders({"token": absolute(Path(output))}, width)
     return run_job(
         inputs, Path(output, "tokens.csv"), model, device, Settings(**settings), folders, overwrite
     )

@@ -12,7 +12,7 @@ from hogpose_kernels.pyramid import build_pyramid
 from hogpose_kernels.scan import FILTERS_SHAPE, VIEWS, scan
 from hogpose_kernels.suppress import suppress
 
-_TOLERANCES = {"pyramid": 0, "crop": 1, "hog": 1e-4, "cells": 1e-4, "scan": 1e-3, "suppress": 0}
+_TOLERANCES = {"pyramid": 0, "crop": 1e-4, "hog": 1e-4, "cells": 1e-4, "scan": 1e-3, "suppress": 0}
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def _results(device: str) -> dict[str, HostArray]:
     kept = suppress(photos, windows, xp.asarray(rng.random(40)), xp.full(2, 10), 0.3)
     results = {
         "pyramid": pyramid.pixels,
-        "crop": crop(pyramid, photos, windows, 24, 2),
+        "crop": crop(pyramid, photos, windows, 24, 2, 0.5),
         "hog": hog(xp.asarray(rng.integers(0, 256, (3, 120, 120), np.uint8)), HogSpec()),
         "cells": maps.planes,
         "scan": scan(maps, filters, biases)[0].clip(-1e9, 1e9),

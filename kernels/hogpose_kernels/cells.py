@@ -51,5 +51,5 @@ def cell_maps(pyramid: Pyramid, wanted: HostArray) -> CellMaps:
     levels = np.column_stack([wanted, rows, columns, pitch, lengths.cumsum() - lengths]).astype(np.int64, "C")
     maps = CellMaps(xp.zeros((BINS, int(lengths.sum()) + OVERRUN), np.float32), xp.asarray(levels), levels)
     if (rows * columns).any():
-        implementation("cells", maps.planes)(pyramid, tone_table(GAMMA, 1, device_of(maps.planes)), maps)
+        implementation("cells", maps.planes)(pyramid, tone_table(device_of(maps.planes), GAMMA), maps)
     return maps

@@ -1,6 +1,7 @@
 """Where an array lives, and which implementation of a kernel serves it."""
 
 from collections.abc import Callable
+from functools import lru_cache, wraps
 from importlib import import_module
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -34,7 +35,22 @@ def namespace(array: Array) -> ModuleType:
 
 
 def to_host(array: Array) -> HostArray:
-    return array.get() if device_of(array) == "cuda" else array
+    return array_module("cuda").asnumpy(array) if device_of(array) == "cuda" else array
+
+
+def constant(make: Callable[..., HostArray]) -> Callable[..., Array]:
+    """Make a table once for each processor. The result takes a device first, and then `make`'s arguments."""
+
+    @lru_cache(maxsize=256)
+    def placed(xp: ModuleType, gpu: int | None, *arguments: Any) -> Array:
+        return xp.asarray(make(*arguments))
+
+    @wraps(make)
+    def on(device: str, *arguments: Any) -> Array:
+        xp = array_module(device)
+        return placed(xp, xp.cuda.runtime.getDevice() if device == "cuda" else None, *arguments)
+
+    return on
 
 
 def implementation(kernel: str, array: Array) -> Callable[..., None]:

@@ -9,20 +9,15 @@ again. The order is block row, block column, cell row, cell column, bin.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 from numbers import Integral
 
 import numpy as np
 
-from hogpose_kernels.devices import Array, array_module, device_of, implementation, namespace
+from hogpose_kernels.devices import Array, HostArray, constant, device_of, implementation, namespace
 
 BLOCK_EPSILON = 1e-6
 BLOCK_CLIP = 0.2
 MAX_BINS = 180
-
-FINE_STEPS = 16
-"""Steps to a grey level in a uint16 patch. Rounded to whole levels, crops would turn the last bit of a
-window's position into a tenth of a degree of pose."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +35,8 @@ class HogSpec:
             value = getattr(self, name)
             if not isinstance(value, Integral) or value < least:
                 raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+            # NumPy's narrow integers would overflow in the sizes worked out from these.
+            object.__setattr__(self, name, int(value))
         if self.bins > MAX_BINS:
             raise ValueError(f"bins must be at most {MAX_BINS}, not {self.bins}")
         if not 0 < self.gamma < np.inf:
@@ -56,20 +53,19 @@ class HogSpec:
         return rows, columns, self.block**2 * self.bins
 
 
-@lru_cache(maxsize=32)
-def tone_table(gamma: float, steps: int, device: str) -> Array:
-    """Return the intensity of each pixel value, for `steps` values to a grey level."""
-    white = 255 * steps
-    return array_module(device).asarray(((np.arange(white + 1) / white) ** gamma).astype(np.float32))
+@constant
+def tone_table(gamma: float) -> HostArray:
+    """Return the intensity of each grey level."""
+    return ((np.arange(256) / 255) ** gamma).astype(np.float32)
 
 
 def hog(patches: Array, spec: HogSpec) -> Array:
-    """Describe `(n, h, w)` patches, uint8 or the uint16 that `crop` returns, as float32 `(n, d)`."""
+    """Describe `(n, h, w)` patches as float32 `(n, d)`. Float32 patches hold intensities already."""
     xp = namespace(patches)
     count, height, width = patches.shape
     rows, columns, depth = spec.grid(height, width)
     descriptors = xp.empty((count, rows * columns * depth), np.float32)
     if count:
-        tones = tone_table(spec.gamma, 1 if patches.dtype == np.uint8 else FINE_STEPS, device_of(patches))
+        tones = tone_table(device_of(patches), spec.gamma)
         implementation("hog", patches)(xp.ascontiguousarray(patches), tones, spec, descriptors)
     return descriptors

@@ -1,6 +1,7 @@
 """An array that, like CuPy's, refuses to mix with NumPy's."""
 
 import operator
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class DeviceArray:
 
     __array_ufunc__ = None
     __cuda_array_interface__ = None
+    device = nullcontext()
 
     def __init__(self, values):
         self.values = values

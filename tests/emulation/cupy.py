@@ -38,6 +38,10 @@ def asarray(values):
     return values if isinstance(values, DeviceArray) else DeviceArray(np.array(values))
 
 
+def asnumpy(array):
+    return array.get()
+
+
 def empty(shape, dtype):
     """Poisoned, so that a value never written shows."""
     values = np.empty(shape, dtype)

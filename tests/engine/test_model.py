@@ -153,3 +153,34 @@ def test_batches_change_nothing(model, portrait, monkeypatch):
 def test_bad_arguments_are_named(model, images, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         model.annotate(images, **options)
+
+
+def test_a_batch_too_large_for_memory_is_split(model, portrait, monkeypatch):
+    photos = [shrunk(portrait, factor) for factor in (2, 3, 4, 5, 3)]
+    expected, build = model.annotate(photos), model_module.build_pyramid
+
+    def short_of_memory(photos, device):
+        if len(photos) > 2:
+            raise MemoryError
+        return build(photos, device)
+
+    monkeypatch.setattr(model_module, "build_pyramid", short_of_memory)
+    np.testing.assert_allclose(
+        stacked(model.annotate(photos), MEASURES), stacked(expected, MEASURES), atol=0.05
+    )
+
+
+def test_frames_may_come_in_one_reused_buffer(model, portrait):
+    def frames():
+        buffer = portrait[..., 1].copy()
+        yield buffer
+        buffer[:] = 0
+        yield buffer
+
+    assert model.annotate(frames())["image"].tolist() == [0]
+
+
+def test_rounding_errors_in_a_box_do_not_grow(model, portrait):
+    boxes = FACE + np.arange(40)[:, None] * [0.7, -0.4, 0, 0]
+    first, second = (stacked(model.annotate(portrait, boxes + error), ANGLES) for error in (0, 3e-5))
+    assert np.abs(first - second).max() < 0.005

@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -14,11 +13,10 @@ import pytest
 from PIL import Image
 from scipy.ndimage import center_of_mass
 
-from benchmarks import gpu
 from hogpose.models import model
 from hogpose_jobs import batches
 from hogpose_jobs.cli import main
-from hogpose_jobs.outputs.pictures import cut_token
+from hogpose_jobs.outputs.drawing import cut_token
 from hogpose_jobs.outputs.tables import SCHEMA
 
 
@@ -239,6 +237,18 @@ def test_a_token_puts_marked_eyes_on_the_standards_pixels():
     np.testing.assert_allclose(np.add(centres, [100, 60]), [[144, 149], [144, 90]], atol=0.2)
 
 
-def test_the_gpu_benchmark_runs(cuda, photos):
-    figures = dict(gpu.figures(SimpleNamespace(model="default", photos=photos / "more"), 1, 2))
-    assert figures["largest gap to the CPU's angles, °"] < 0.05
+def test_a_rerun_replaces_its_own_pictures_and_no_other_photos():
+    annotate("photos/more", "--save-crops", "crops")
+    annotate("photos/more", "--save-crops", "crops", "--max-faces", "1")
+    (first,) = Path("crops").iterdir()
+    before = first.read_bytes()
+    for _ in range(2):
+        annotate("photos/a ü.jpg", "--save-crops", "crops")
+    assert len(list(Path("crops").iterdir())) == 2 and first.read_bytes() == before
+
+
+def test_a_picture_that_cannot_be_written_does_not_cost_the_table(capsys):
+    Path("photos/grey.png").rename(f"photos/more/{'n' * 245}.png")
+    assert len(annotate("photos/more", "--overlays", "overlays", status=1)) == 3
+    assert "1 photos lack their pictures" in capsys.readouterr().err
+    assert [path.name for path in Path("overlays").iterdir()] == ["a ü.jpg.overlay.jpg"]

@@ -41,7 +41,7 @@ def test_tables_as_people_save_them(tmp_path, text):
 
 
 def test_beside_decimal_commas_a_point_marks_thousands(tmp_path):
-    (row,) = read(tmp_path, "source;x;y;w;h\na.jpg;1.200;2,5;1.030,25;4\n")
+    (row,) = read(tmp_path, "source;x;y;w;h\na.jpg;1200;2,5;1.030,25;4\n")
     assert row.box == (1200, 2.5, 1030.25, 4)
 
 

@@ -55,11 +55,23 @@ def test_deep_grey_is_scaled_and_not_clipped(tmp_path, image, white):
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif"])
 @pytest.mark.parametrize("orientation", STORED_AS)
-def test_photos_come_out_upright(tmp_path, image, suffix, orientation):
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_photos_come_out_upright(tmp_path, image, suffix, orientation, mode):
+    image = image.convert(mode)
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     image.transpose(STORED_AS[orientation]).save(tmp_path / f"photo.{suffix}", exif=exif)
     assert_shows(read_photo(tmp_path / f"photo.{suffix}", lambda width, height: 200), image)
+
+
+def test_damaged_metadata_does_not_spoil_a_photo(tmp_path, image):
+    image.save(tmp_path / "photo.png", exif=b"Exif\0\0nonsense")
+    assert_shows(read_photo(tmp_path / "photo.png"), image)
+
+
+def test_what_is_transparent_is_white(tmp_path):
+    Image.new("RGBA", (4, 4), (0, 0, 0, 0)).save(tmp_path / "clear.png")
+    assert (read_photo(tmp_path / "clear.png").pixels == 255).all()
 
 
 def test_a_jpeg_is_decoded_no_larger_than_needed(tmp_path, image):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import hogpose
 from hogpose_kernels.devices import device_of, to_host
-from hogpose_kernels.hog import FINE_STEPS, HogSpec, hog
+from hogpose_kernels.hog import HogSpec, hog
 from tests.kernels import reference
 
 
@@ -45,11 +45,16 @@ def test_any_geometry_matches_the_definition(data, cell, block, bins, signed, ga
     )
 
 
-def test_fine_patches_are_in_sixteenths_of_a_level(xp, rng):
-    patches = rng.integers(0, 255 * FINE_STEPS + 1, (2, 64, 64), np.uint16)
+def test_float_patches_are_intensities(xp, rng):
+    patches = rng.random((2, 64, 64), np.float32)
     spec = HogSpec(8, 2, 12, True, 0.5)
-    expected = [reference.hog(patch / FINE_STEPS, *astuple(spec)) for patch in patches]
+    expected = [reference.hog(255 * patch.astype(float) ** 2, *astuple(spec)) for patch in patches]
     np.testing.assert_allclose(to_host(hog(xp.asarray(patches), spec)), expected, atol=1e-4)
+
+
+def test_narrow_integers_serve_as_settings(rng):
+    patches = rng.integers(0, 256, (2, 120, 120), np.uint8)
+    np.testing.assert_array_equal(hogpose.hog(patches, *np.uint8([24, 4, 9])), hogpose.hog(patches))
 
 
 def test_flat_patches_give_zeros_and_no_patches_give_no_rows(xp):

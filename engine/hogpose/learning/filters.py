@@ -14,7 +14,6 @@ from hogpose_kernels import cells
 from hogpose_kernels.cells import CellMaps, cell_maps
 from hogpose_kernels.crop import crop
 from hogpose_kernels.devices import HostArray
-from hogpose_kernels.hog import FINE_STEPS
 from hogpose_kernels.pyramid import build_pyramid
 from hogpose_kernels.scan import FILTERS_SHAPE, SPAN
 
@@ -58,8 +57,8 @@ def _positives(examples: Examples, count: int, rng: np.random.Generator) -> tupl
     for cell, part in zip(
         CELL_SIZES, np.array_split(np.flatnonzero(distances.min(axis=1) < _VIEW_REACH), 3), strict=True
     ):
-        patches = crop(examples.pyramid, chosen[part], windows[part], cell * (SPAN + 2 * _BORDER), 2)
-        pyramid = build_pyramid(((patches + FINE_STEPS // 2) // FINE_STEPS).astype(np.uint8), "cpu")
+        patches = crop(examples.pyramid, chosen[part], windows[part], cell * (SPAN + 2 * _BORDER), 2, gamma=1)
+        pyramid = build_pyramid((patches * 255).round().astype(np.uint8), "cpu")
         maps = cell_maps(pyramid, np.array([(photo, 0, cell) for photo in range(len(part))]).reshape(-1, 3))
         inset = (cells.MARGIN + _BORDER) * (maps.levels[:, cells.PITCH] + 1)
         values.append(_windows_at(maps, maps.levels[:, cells.START] + inset))

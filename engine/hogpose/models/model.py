@@ -66,10 +66,18 @@ class Model:
     def measure(self, batch: Sequence[Picture], settings: Settings) -> Table:
         """Do the work of `annotate`, on pictures that are already grey and checked."""
         owners, rows = [np.zeros(0, np.int64)], [np.zeros((0, len(MEASURES)))]
-        for indices in _trips(batch, BATCH_PIXELS[self.device]):
-            photos, measures = self._measure_trip([batch[index] for index in indices], settings)
-            owners.append(np.array(indices)[photos])
-            rows.append(measures)
+        trips = list(_trips(batch, BATCH_PIXELS[self.device]))
+        while trips:
+            indices = trips.pop()
+            try:
+                photos, measures = self._measure_trip([batch[index] for index in indices], settings)
+            except MemoryError:
+                if len(indices) == 1:
+                    raise
+                trips += indices[::2], indices[1::2]
+            else:
+                owners.append(np.array(indices)[photos])
+                rows.append(measures)
         order = np.argsort(np.concatenate(owners), kind="stable")
         image = np.concatenate(owners)[order]
         table = {"image": image, "face": np.arange(len(image)) - np.searchsorted(image, image)}

@@ -1,12 +1,11 @@
 """A small network on the grid of HOG blocks."""
 
 from dataclasses import dataclass
-from functools import cache
 from math import isqrt
 
 import numpy as np
 
-from hogpose_kernels.devices import Array, array_module, device_of, namespace
+from hogpose_kernels.devices import Array, HostArray, constant, device_of, namespace
 
 
 @dataclass(frozen=True)
@@ -20,12 +19,12 @@ class Layer:
     stride: int
 
 
-@cache
-def _patch_indices(side: int, span: int, stride: int, device: str) -> Array:
+@constant
+def _patch_indices(side: int, span: int, stride: int) -> HostArray:
     patches = np.lib.stride_tricks.sliding_window_view(
         np.arange(side * side).reshape(side, side), (span, span)
     )
-    return array_module(device).asarray(patches[::stride, ::stride].flatten())
+    return patches[::stride, ::stride].flatten()
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Network:
         for layer in self.layers:
             if layer.span < side and max(layer.span, layer.stride) > 1:
                 grid = values.reshape(len(descriptors), side * side, len(layer.weights) // layer.span**2)
-                values = grid.take(_patch_indices(side, layer.span, layer.stride, device_of(grid)), axis=1)
+                values = grid.take(_patch_indices(device_of(grid), side, layer.span, layer.stride), axis=1)
             values = values.reshape(values.size // len(layer.weights), len(layer.weights)) @ layer.weights
             values += layer.biases
             if layer is not self.layers[-1]:

@@ -87,15 +87,12 @@ def _csv_rows(path: Path) -> Rows:
 
 
 def _to_decimal_points(rows: list[dict[str, str]]) -> None:
-    """Rewrite the boxes of a file with semicolons, where commas mark decimals and points may mark thousands."""
-    marked = [row[name] for row in rows for name in BOX if "," in row[name] or "." in row[name]]
-    commas = any("," in cell for cell in marked)
-    if marked and not commas and all(_THOUSANDS.fullmatch(cell) for cell in marked):
-        raise ValueError(f"the point in {marked[0]} may mark decimals or thousands; write it without")
-    for row in rows if commas else ():
-        for name in BOX:
-            grouped = _THOUSANDS.fullmatch(row[name].partition(",")[0])
-            row[name] = (row[name].replace(".", "") if grouped else row[name]).replace(",", ".")
+    """Rewrite the boxes of a file with semicolons, where a point may mark decimals or thousands."""
+    pointed = [row[name] for row in rows for name in BOX if "." in row[name] and "," not in row[name]]
+    if pointed and all(_THOUSANDS.fullmatch(cell) for cell in pointed):
+        raise ValueError(f"the point in {pointed[0]} may mark decimals or thousands; write it without")
+    for row in rows:
+        row.update({name: row[name].replace(".", "").replace(",", ".") for name in BOX if "," in row[name]})
 
 
 def _json_lines_rows(path: Path) -> Rows:
@@ -165,18 +162,18 @@ def _box(row: dict[str, Any]) -> Box | None:
 
 
 def _input(manifest: Path, place: str, row: dict[str, Any]) -> Input:
-    identifier, typed = row.get("id"), str(row["source"] or "")
-    identifier = None if identifier in (None, "") else str(identifier)
-    source = manifest.parent / typed
-    if "\\" in typed and not os.path.lexists(source):
-        source = manifest.parent / typed.replace("\\", "/")
-    source = absolute(source)
+    identifier = None if row.get("id") in (None, "") else str(row["id"])
+    typed = os.fsdecode(row["source"]) if isinstance(row["source"], bytes) else str(row["source"] or "")
+    source = manifest
     try:
         if not typed or "://" in typed:
             raise ValueError(f"source must be the path of a local file, not {typed!r}")
+        if "\\" in typed and not os.path.lexists(manifest.parent / typed):
+            typed = typed.replace("\\", "/")
+        source = absolute(manifest.parent / typed)
         return Input(source, identifier, _box(row))
     except ValueError as error:
-        return Input(source if typed else manifest, identifier, error=f"{manifest.name}, {place}: {error}")
+        return Input(source, identifier, error=f"{manifest.name}, {place}: {error}")
 
 
 def read_manifest(path: Path) -> list[Input]:
@@ -189,6 +186,8 @@ def read_manifest(path: Path) -> list[Input]:
     except UnicodeDecodeError as error:
         raise JobError(f"{path} is not UTF-8 text; save it again as UTF-8") from error
     except csv.Error as error:
-        raise JobError(f"{path} has a stray or unclosed quote ({error})") from error
+        raise JobError(
+            f"cannot split {path} into cells ({error}); look for a stray or unclosed quote"
+        ) from error
     except (ValueError, pa.ArrowException) as error:
         raise JobError(f"cannot use {path} as a manifest: {error}") from error

@@ -1,116 +1,79 @@
-"""Pictures of what was found: overlays of boxes and pose axes, crops of faces, and token images."""
+"""The picture files of a job: their names, and which to write for a photo."""
 
 import logging
+import os
 import re
 from dataclasses import dataclass
+from hashlib import sha256
+from itertools import count
 from pathlib import Path
 
-import cv2
-import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
-from hogpose.geometry.rotations import from_angles
-from hogpose.geometry.tokens import MAX_YAW, MIN_WIDTH, token_size, token_to_photo
-from hogpose.models.model import ANGLES, BOX, EYES, Table, stacked
+from hogpose.geometry.tokens import MAX_YAW, MIN_WIDTH
+from hogpose.models.model import BOX, EYES, Table, stacked
 from hogpose_jobs.inputs.photos import read_photo
+from hogpose_jobs.outputs.drawing import cut_face, cut_token, draw_faces
 from hogpose_kernels.devices import HostArray
 
 _log = logging.getLogger(__name__)
 
-_AXIS_COLOURS = ((255, 70, 70), (70, 230, 70), (70, 140, 255))
-"""The head's left, up and forward."""
-_BOX_COLOUR = (255, 220, 0)
-_CROP_MARGIN = 0.2
-_OUR_NAMES = re.compile(r".+\.(overlay|face\d+|token\d+)\.jpg")
+_OUR_NAMES = re.compile(r".+\.(overlay|face|token)\d*\.jpg")
 
 
-def draw_faces(image: HostArray, faces: Table) -> HostArray:
-    """Return a copy of an RGB image with each face's box, eyes, axes and angles."""
-    canvas = image.copy()
-    boxes, eyes, angles = (stacked(faces, names) for names in (BOX, EYES, ANGLES))
-    for box, own_eyes, own_angles in zip(boxes, eyes, angles, strict=True):
-        size = min(box[2:].max(), max(image.shape))
-        stroke, centre = max(round(size / 90), 1), box[:2] + box[2:] / 2
-        cv2.rectangle(canvas, _point(box[:2]), _point(box[:2] + box[2:]), _BOX_COLOUR, stroke)
-        for eye in own_eyes.reshape(2, 2):
-            cv2.circle(canvas, _point(eye), stroke + 1, _BOX_COLOUR, -1, cv2.LINE_AA)
-        for axis, colour in zip(from_angles(own_angles).T, _AXIS_COLOURS, strict=True):
-            tip = centre + axis[:2] * [1, -1] * size * 0.6
-            cv2.line(canvas, _point(centre), _point(tip), colour, stroke + 1, cv2.LINE_AA)
-        label = " ".join(f"{round(angle):+d}" for angle in own_angles)
-        corner = _point(box[:2] + np.array([0, box[3] + max(size / 7, 12)]))
-        cv2.putText(
-            canvas, label, corner, cv2.FONT_HERSHEY_SIMPLEX, max(size / 260, 0.35), _BOX_COLOUR, stroke
-        )
-    return canvas
-
-
-def _point(position: HostArray) -> list[int]:
-    return position.round().astype(int).tolist()
-
-
-def _cut_face(image: HostArray, box: HostArray) -> HostArray:
-    centre, reach = box[:2] + box[2:] / 2, box[2:].max() * (0.5 + _CROP_MARGIN)
-    left, top = _point((centre - reach).clip(0, np.array(image.shape[1::-1]) - 1))
-    right, bottom = _point((centre + reach).clip([left + 1, top + 1]))
-    return image[top:bottom, left:right]
-
-
-def cut_token(image: HostArray, eyes: HostArray, width: int) -> HostArray:
-    """Return the token image of an RGB photo, white where the photo ends."""
-    warp = token_to_photo(eyes, width)
-    # Averaging first keeps a large photo from aliasing.
-    factor = int(np.clip(round(np.hypot(*warp[:, 0])), 1, min(image.shape[:2])))
-    token = (
-        Image.fromarray(image)
-        .reduce(factor)
-        .transform(
-            token_size(width),
-            Image.Transform.AFFINE,
-            (warp / factor).ravel().tolist(),
-            Image.Resampling.BICUBIC,
-            fillcolor="white",
-        )
-    )
-    return np.asarray(token)
-
-
-def save_jpeg(image: HostArray, path: Path) -> None:
+def save_jpeg(image: HostArray, path: Path, colour_profile: bytes | None = None, comment: str = "") -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(image).save(path, "JPEG", quality=92)
+    Image.fromarray(image).save(path, "JPEG", quality=92, icc_profile=colour_profile, comment=comment)
+
+
+def _mark_of(path: Path) -> str | None:
+    try:
+        with Image.open(path) as picture:
+            return picture.info.get("comment", b"").decode(errors="replace")
+    except (FileNotFoundError, UnidentifiedImageError):
+        return None
 
 
 @dataclass(frozen=True)
 class PictureFolders:
     """Where pictures go. They keep their photo's whole name and add to it, so none can replace a photo."""
 
-    overlays: Path | None = None
-    crops: Path | None = None
-    tokens: Path | None = None
+    folders: dict[str, Path]
+    """By kind: `overlay`, `face` or `token`."""
     token_width: int = MIN_WIDTH
 
-    @property
-    def wanted(self) -> list[Path]:
-        return [folder for folder in (self.overlays, self.crops, self.tokens) if folder]
-
     def holds(self, path: Path) -> bool:
-        """Say whether a file is a picture from an earlier run."""
-        return bool(_OUR_NAMES.fullmatch(path.name)) and any(map(path.is_relative_to, self.wanted))
+        """Say whether a file is a picture from an earlier run of the same job."""
+        name = _OUR_NAMES.fullmatch(path.name)
+        return bool(name and name[1] in self.folders and path.is_relative_to(self.folders[name[1]]))
 
     def write(self, source: Path, root: Path, faces: Table) -> None:
-        """Write one photo's pictures, under the path that the photo has below `root`."""
-        if not self.overlays and not len(faces["face"]):
-            return
-        image, name = read_photo(source, mode="RGB").pixels, source.relative_to(root)
-        if self.overlays:
-            save_jpeg(draw_faces(image, faces), self.overlays / f"{name}.overlay.jpg")
-        for face, box, eyes, yaw in zip(
-            faces["face"], stacked(faces, BOX), stacked(faces, EYES), faces["yaw"], strict=True
-        ):
-            if self.crops:
-                save_jpeg(_cut_face(image, box), self.crops / f"{name}.face{face}.jpg")
-            if self.tokens and abs(yaw) > MAX_YAW:
+        """Replace one photo's pictures, under the path that the photo has below `root`."""
+        photo = read_photo(source, mode="RGB")
+        # A picture carries a mark of its photo's path, so that a photo of the same name cannot replace it.
+        mark = sha256(os.fsencode(source)).hexdigest()[:8]
+        for kind, folder in self.folders.items():
+            stem, first = folder / source.relative_to(root), "" if kind == "overlay" else "0"
+            if _mark_of(Path(f"{stem}.{kind}{first}.jpg")) not in (None, mark):
+                stem = Path(f"{stem}.{mark}")
+            for number in count():
+                earlier = Path(f"{stem}.{kind}{number}.jpg")
+                if _mark_of(earlier) == mark:
+                    earlier.unlink()
+                elif number >= len(faces["face"]):
+                    break
+            for label, picture in self._pictures(kind, source, photo.pixels, faces).items():
+                save_jpeg(picture, Path(f"{stem}.{kind}{label}.jpg"), photo.colour_profile, mark)
+
+    def _pictures(self, kind: str, source: Path, image: HostArray, faces: Table) -> dict[str, HostArray]:
+        if kind == "overlay":
+            return {"": draw_faces(image, faces)}
+        if kind == "face":
+            return {str(face): cut_face(image, box) for face, box in enumerate(stacked(faces, BOX))}
+        tokens = {}
+        for face, (eyes, yaw) in enumerate(zip(stacked(faces, EYES), faces["yaw"], strict=True)):
+            if abs(yaw) > MAX_YAW:
                 _log.warning("no token for face %d of %s, which is turned by %.0f°", face, source, yaw)
-            elif self.tokens:
-                token = cut_token(image, eyes.reshape(2, 2), self.token_width)
-                save_jpeg(token, self.tokens / f"{name}.token{face}.jpg")
+            else:
+                tokens[str(face)] = cut_token(image, eyes.reshape(2, 2), self.token_width)
+        return tokens

@@ -18,12 +18,18 @@ from hogpose_kernels.cpu.lanes import (
 )
 from hogpose_kernels.crop import MAX_SPACING
 from hogpose_kernels.devices import HostArray
-from hogpose_kernels.hog import FINE_STEPS
 from hogpose_kernels.pyramid import OCTAVES, Pyramid
 
 
-def run(pyramid: Pyramid, photos: HostArray, windows: HostArray, samples: int, patches: HostArray) -> None:
-    _crop(pyramid.pixels, pyramid.layout, photos, windows, samples, patches)
+def run(
+    pyramid: Pyramid,
+    photos: HostArray,
+    windows: HostArray,
+    samples: int,
+    tones: HostArray,
+    patches: HostArray,
+) -> None:
+    _crop(pyramid.pixels, pyramid.layout, photos, windows, samples, tones, patches)
 
 
 @inlined
@@ -39,10 +45,19 @@ def _bilinear(pixels: HostArray, offset: int, height: int, width: int, x: Any, y
 
 @compiled
 def _crop(
-    pixels: HostArray, layout: HostArray, photos: HostArray, windows: HostArray, samples: int, out: HostArray
+    pixels: HostArray,
+    layout: HostArray,
+    photos: HostArray,
+    windows: HostArray,
+    samples: int,
+    tones: HostArray,
+    out: HostArray,
 ) -> None:
     count, size, _ = out.shape
     line = np.empty(size + LANES, np.float32)
+    slopes = np.zeros_like(tones)
+    for grey_level in range(255):
+        slopes[grey_level] = tones[grey_level + 1] - tones[grey_level]
     middle = (size * samples - 1) / 2
     for patch in range(count):
         x, y, side, angle = windows[patch]
@@ -61,7 +76,8 @@ def _crop(
                         u = ramp() * samples + (column * samples + across - middle)
                         at_x, at_y = centre_x + cos * u + sin * v, centre_y - sin * u + cos * v
                         grey += _bilinear(pixels, offset, height, width, at_x, at_y)
-                store(line, column, grey * (FINE_STEPS / samples**2) + 0.5)
+                store(line, column, grey * (1 / samples**2))
             patch_row = out[patch, row]
             for column in range(size):
-                patch_row[column] = np.int32(line[column])
+                level = np.uint8(np.int32(line[column]))
+                patch_row[column] = tones[level] + slopes[level] * (line[column] - np.float32(level))

@@ -9,7 +9,7 @@ from hogpose_kernels.hog import BLOCK_CLIP, BLOCK_EPSILON, HogSpec
 
 
 def run(patches: HostArray, tones: HostArray, spec: HogSpec, descriptors: HostArray) -> None:
-    _describe(patches, tones, int(spec.cell), int(spec.block), int(spec.bins), bool(spec.signed), descriptors)
+    _describe(patches, tones, spec.cell, spec.block, spec.bins, bool(spec.signed), descriptors)
 
 
 @inlined

@@ -50,7 +50,7 @@ def new_scratch(width: int, cell: int) -> HostArray:
 def _tone_row(row: HostArray, tones: HostArray, scratch: HostArray, start: int) -> None:
     intensities = scratch[start + 1 :]
     for x in range(len(row)):
-        intensities[x] = tones[row[x]]
+        intensities[x] = tones[np.uint8(row[x])] if row.itemsize == 1 else row[x]
     scratch[start] = intensities[0]
     intensities[len(row)] = intensities[len(row) - 1]
 

@@ -1,4 +1,4 @@
-// Crops, a thread block to each window. Needs THREADS, SIZE, SAMPLES, OCTAVES, MAX_SPACING and FINE_STEPS.
+// Crops, a thread block to each window. Needs THREADS, SIZE, SAMPLES, OCTAVES and MAX_SPACING.
 #include "ragged.cuh"
 
 // Texture units would be faster, but their weights have only eight bits.
@@ -13,7 +13,8 @@ __device__ inline float bilinear(const unsigned char* __restrict__ image, int he
 
 extern "C" __global__ void __launch_bounds__(THREADS)
 crop(const unsigned char* __restrict__ pixels, const long long* __restrict__ layout,
-     const int* __restrict__ photos, const float* __restrict__ windows, unsigned short* __restrict__ patches) {
+     const int* __restrict__ photos, const float* __restrict__ windows, const float* __restrict__ tones,
+     float* __restrict__ patches) {
     const long long patch = blockIdx.x;
     const float* window = windows + 4 * patch;
     float spacing = window[2] / (SIZE * SAMPLES), shrink = 1;
@@ -40,6 +41,8 @@ crop(const unsigned char* __restrict__ pixels, const long long* __restrict__ lay
             grey += bilinear(pixels + image.offset, (int)image.height, (int)image.width,
                              centre_x + cosine * u + sine * v, centre_y - sine * u + cosine * v);
         }
-        patches[patch * SIZE * SIZE + i] = (unsigned short)(grey * FINE_STEPS / (SAMPLES * SAMPLES) + 0.5f);
+        grey *= 1.0f / (SAMPLES * SAMPLES);
+        const int level = (int)grey;
+        patches[patch * SIZE * SIZE + i] = tones[level] + (tones[min(level + 1, 255)] - tones[level]) * (grey - level);
     }
 }

@@ -3,13 +3,12 @@
 from hogpose_kernels.crop import MAX_SPACING
 from hogpose_kernels.cuda.launch import kernel, launch
 from hogpose_kernels.devices import Array
-from hogpose_kernels.hog import FINE_STEPS
 from hogpose_kernels.pyramid import OCTAVES, Pyramid
 
 _THREADS = 256
 
 
-def run(pyramid: Pyramid, photos: Array, windows: Array, samples: int, patches: Array) -> None:
+def run(pyramid: Pyramid, photos: Array, windows: Array, samples: int, tones: Array, patches: Array) -> None:
     function = kernel(
         "crop",
         THREADS=_THREADS,
@@ -17,6 +16,5 @@ def run(pyramid: Pyramid, photos: Array, windows: Array, samples: int, patches: 
         SAMPLES=samples,
         OCTAVES=OCTAVES,
         MAX_SPACING=MAX_SPACING,
-        FINE_STEPS=FINE_STEPS,
     )
-    launch(function, len(patches), _THREADS, pyramid.pixels, pyramid.layout, photos, windows, patches)
+    launch(function, len(patches), _THREADS, pyramid.pixels, pyramid.layout, photos, windows, tones, patches)

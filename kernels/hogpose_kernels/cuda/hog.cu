@@ -4,7 +4,6 @@
 #include "votes.cuh"
 
 using uint8 = unsigned char;
-using uint16 = unsigned short;
 
 constexpr int BLOCK_ROW = BLOCK * BINS, DEPTH = BLOCK * BLOCK_ROW;
 

@@ -12,16 +12,16 @@ _WARP = 32
 
 def run(patches: Array, tones: Array, spec: HogSpec, descriptors: Array) -> None:
     count, height, width = patches.shape
-    bins = int(spec.bins)
+    bins = spec.bins
     threads = _WARP * min(-(-width // _WARP), 4, _SHARED_FLOATS // (2 * bins * _WARP))
     histogram_floats = int((height // spec.cell) * (width // spec.cell) * bins)
     resident = histogram_floats + 2 * bins * threads <= _SHARED_FLOATS
     function = kernel(
         "hog",
         THREADS=threads,
-        PIXEL="uint8" if patches.dtype == np.uint8 else "uint16",
-        CELL=int(spec.cell),
-        BLOCK=int(spec.block),
+        PIXEL="uint8" if patches.dtype == np.uint8 else "float",
+        CELL=spec.cell,
+        BLOCK=spec.block,
         BINS=bins,
         SIGNED=int(bool(spec.signed)),
         EPSILON=BLOCK_EPSILON,

@@ -18,6 +18,9 @@ __device__ inline float turns(float dx, float dy) {
     return dy < 0 ? 1 - fraction : fraction;
 }
 
+__device__ inline float intensity(unsigned char level, const float* tones) { return tones[level]; }
+__device__ inline float intensity(float already, const float*) { return already; }
+
 // A rectangle of cells. It may pass the edges of the image, where its histograms are zero.
 struct Region {
     int top, left, rows, columns;
@@ -46,15 +49,15 @@ __device__ inline void vote(const Pixel* __restrict__ image, int height, int wid
         const int last_cell = min((strip_end - 1 + (cell + 1) / 2) / cell, right - 1);
         int y = max(band_start(top, cell), 0);
         const Pixel* pixel = image + (long long)y * width + x;
-        float above = tones[pixel[y > 0 ? -width : 0]], here = tones[*pixel];
+        float above = intensity(pixel[y > 0 ? -width : 0], tones), here = intensity(*pixel, tones);
         for (int bin = 0; bin < BINS; ++bin) shares[bin][thread] = make_float2(0, 0);
 
         for (int band = top; band <= bottom; ++band) {
             const int band_top = band_start(band, cell), band_end = min(band_top + cell, height);
 #pragma unroll 2
             for (; y < band_end; ++y, pixel += width) {
-                const float below = tones[pixel[y < height - 1 ? width : 0]];
-                const float dx = tones[pixel[after]] - tones[pixel[before]], dy = below - above;
+                const float below = intensity(pixel[y < height - 1 ? width : 0], tones);
+                const float dx = intensity(pixel[after], tones) - intensity(pixel[before], tones), dy = below - above;
                 above = here;
                 here = below;
                 const float square = dx * dx + dy * dy, magnitude = square * rsqrtf(fmaxf(square, 1e-30f));
