@@ -33,8 +33,10 @@ def _grey(image: Array) -> Array:
         raise TypeError(f"an image must be a uint8 array, not {image.dtype}")
     if not image.size or not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (1, 3, 4))):
         raise ValueError(f"an image must have the shape (h, w) or, in RGB, (h, w, 3), not {image.shape}")
-    if image.ndim == 2 or image.shape[2] == 1:
-        return image.reshape(image.shape[:2])
+    if image.ndim == 2:
+        return image
+    if image.shape[2] == 1:
+        return image[..., 0]
     red, green, blue = (
         image[..., channel].astype(np.uint32) * weight for channel, weight in enumerate(_LUMA)
     )

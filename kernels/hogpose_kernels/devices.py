@@ -22,7 +22,8 @@ class DeviceError(RuntimeError):
 
 
 def device_of(array: Array) -> str:
-    return "cuda" if hasattr(array, "__cuda_array_interface__") else "cpu"
+    # The class is asked first, because CuPy builds the interface anew each time that it is read.
+    return "cuda" if type(array).__module__ == "cupy" or hasattr(array, "__cuda_array_interface__") else "cpu"
 
 
 def array_module(device: str) -> ModuleType:

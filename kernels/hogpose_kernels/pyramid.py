@@ -39,11 +39,13 @@ def build_pyramid(photos: Sequence[Array] | Array, device: str) -> Pyramid:
     # One spare byte: a crop reads each pixel together with the next.
     pyramid = Pyramid(xp.zeros(int(areas.sum()) + 1, np.uint8), xp.asarray(layout), layout)
     if len(shapes):
-        source, full_size = namespace(photos[0]), pyramid.pixels[: int(areas[0].sum())]
+        full_size = pyramid.pixels[: int(areas[0].sum())]
         rows = [photo.ravel() for photo in photos]
-        if source is xp:
+        if namespace(photos[0]) is xp:
             xp.concatenate(rows, out=full_size)
         else:
-            full_size[:] = xp.asarray(source.concatenate(rows))
+            # Pinned memory comes from a pool, so its pages are already there, and it uploads directly.
+            pinned = np.frombuffer(xp.cuda.alloc_pinned_memory(len(full_size)), np.uint8, len(full_size))
+            full_size.set(np.concatenate(rows, out=pinned))
         implementation("pyramid", pyramid.pixels)(pyramid)
     return pyramid

@@ -47,6 +47,10 @@ class DeviceArray:
     def __bool__(self):
         raise TypeError("testing a device array's value would wait for the GPU")
 
+    def set(self, values):
+        assert (values.shape, values.dtype) == (self.shape, self.dtype)
+        self.values[...] = values
+
     def get(self):
         return self.values.copy()
 

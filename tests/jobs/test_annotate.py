@@ -13,8 +13,7 @@ import pytest
 from PIL import Image
 from scipy.ndimage import center_of_mass
 
-from hogpose.models import model
-from hogpose_jobs import batches
+from hogpose_jobs import batches, runner
 from hogpose_jobs.cli import main
 from hogpose_jobs.outputs.drawing import cut_token
 from hogpose_jobs.outputs.tables import SCHEMA
@@ -83,9 +82,9 @@ def test_csv_and_parquet_hold_the_same_and_parquet_says_how_it_was_made():
     )
 
 
-@pytest.mark.parametrize("pixels", [1, 10**9])
-def test_a_manifest_keeps_its_order_ids_and_boxes(monkeypatch, pixels):
-    monkeypatch.setitem(model.BATCH_PIXELS, "cpu", pixels)
+@pytest.mark.parametrize("files", [1, 32])
+def test_a_manifest_keeps_its_order_ids_and_boxes(monkeypatch, files):
+    monkeypatch.setattr(runner, "_SHARD_FILES", files)
     Path("photos/list.csv").write_text(
         "source,id,x,y,w,h\na ü.jpg,=1+1,55.123456,35,65,77\ngone.jpg,-2,,,,\ngrey.png,3,-5,-5,30,30\n"
         "a ü.jpg,4,,,,\na ü.jpg,5,1,2,three,4\na ü.jpg,6,50,30,75,85\n",
@@ -252,3 +251,12 @@ def test_a_picture_that_cannot_be_written_does_not_cost_the_table(capsys):
     assert len(annotate("photos/more", "--overlays", "overlays", status=1)) == 3
     assert "1 photos lack their pictures" in capsys.readouterr().err
     assert [path.name for path in Path("overlays").iterdir()] == ["a ü.jpg.overlay.jpg"]
+
+
+def test_worker_processes_give_what_threads_give(device, monkeypatch):
+    monkeypatch.setattr(runner, "_SHARD_FILES", 1)
+    expected = annotate("photos", status=3, device=device)
+    monkeypatch.setattr(runner, "_FILES_WORTH_PROCESSES", 1)
+    monkeypatch.setattr(runner, "cpu_count", lambda: 2)
+    assert annotate("photos", "--overlays", "overlays", status=3, device=device) == expected
+    assert len(list(Path("overlays").rglob("*.jpg"))) == 3
