@@ -29,9 +29,9 @@ _SVR_JITTER = Jitter(shift=0.01, scale=0.02, turn=0.08)
 _NET_DESCRIPTOR = Descriptor(size=72, samples=2, spec=HogSpec(4, 2, 8, True, 0.5), zoom=0.9)
 _NET_SHAPE = ((48, 2, 1), (64, 2, 2), (96, 3, 1), (128, 3, 1), (256, 0, 1), (256, 0, 1))
 _NET_JITTER = Jitter(shift=0.02, scale=0.04, turn=0.08, spread=0.5)
-_NET_STEPS = 60_000
+_NET_STEPS = 80_000
 
-LABEL_ERROR = 2.0
+LABEL_ERROR = 1.6
 """Degrees. The photos' labels come from another model, whose habits a fit learns along with the poses, so
 agreement with them overstates accuracy. `python -m benchmarks labels` estimates this."""
 _UNCALIBRATED = np.zeros(3, np.float32)
