@@ -37,7 +37,7 @@ def _svr(data):
     descriptors, settings = hogpose.hog(as_patches(photos)), THESIS_SETTINGS[:2]
     fitted, unseen, angles = descriptors[:2000], descriptors[2000:], angles[:2000]
     machine = fit_machine(fitted, angles, settings)
-    features = ((fitted - machine.mean) / machine.deviation).astype(np.float16)
+    features = np.round((fitted - machine.mean) / machine.deviation * 16) / 16  # as fit_machine rounds them
     targets = (angles - angles.mean(axis=0)) / angles.std(axis=0)
     peers = [
         NuSVR(C=own.c, gamma=own.gamma, nu=own.nu).fit(features, y)

@@ -6,7 +6,7 @@ import hogpose
 from benchmarks import accuracy
 
 
-@pytest.mark.parametrize(("name", "error"), [("default", 4.4), ("hog-svr", 7.5)])
+@pytest.mark.parametrize(("name", "error"), [("default", 4.4), ("hog-svr", 6.0)])
 def test_accuracy(data, name, error):
     figures = accuracy.measure(hogpose.load(name, "cpu"), data)
     assert figures["AFLW2000 found, %"] >= 90

@@ -20,7 +20,7 @@ def test_the_kernel_machine_answers_as_scikit_learn_does(rng):
     for column, own in enumerate(settings[:2]):
         mean, deviation = angles[:250, column].mean(), angles[:250, column].std()
         svr = NuSVR(C=own.c, gamma=own.gamma, nu=own.nu)
-        svr.fit(features[:250].astype(np.float16), (angles[:250, column] - mean) / deviation)
+        svr.fit(np.round(features[:250] * 16) / 16, (angles[:250, column] - mean) / deviation)
         np.testing.assert_allclose(
             predicted[:, column], svr.predict(features[250:]) * deviation + mean, atol=0.05
         )

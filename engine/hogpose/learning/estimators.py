@@ -11,9 +11,9 @@ from hogpose.descriptors import Descriptor
 from hogpose.detection.alignment import ROTATION, Faces
 from hogpose.detection.detector import BOX_STARTS, Detector
 from hogpose.estimation import Estimator, signs_of_error
-from hogpose.geometry.rotations import to_angles, turned
+from hogpose.geometry.rotations import mirrored, to_angles, turned
 from hogpose.geometry.windows import from_boxes, to_boxes
-from hogpose.learning.examples import Examples, Jitter
+from hogpose.learning.examples import Examples, Jitter, look_left
 from hogpose.learning.svr import fit_machine
 from hogpose.metrics import angle_errors
 from hogpose.regressors.network import Network
@@ -24,8 +24,10 @@ _log = logging.getLogger(__name__)
 
 THESIS_DESCRIPTOR = Descriptor(size=120, samples=2, spec=HogSpec(), zoom=0.63)
 """Two eye distances wide: 126 mm of the window's 200."""
-_SVR_SAMPLES, _MOST_SVR_SAMPLES = 16_000, 24_000
-_SVR_JITTER = Jitter(shift=0.01, scale=0.02, turn=0.08)
+_SVR_SAMPLES, _MOST_SVR_SAMPLES = 7_500, 24_000
+_SVR_CLEAREST = 0.75
+"""The share of faces kept, by the aligner's doubt. The rest cost support vectors and teach little."""
+_SVR_JITTER = Jitter(shift=0.005, scale=0.01, turn=0.06)
 _NET_DESCRIPTOR = Descriptor(size=72, samples=2, spec=HogSpec(4, 2, 8, True, 0.5), zoom=0.9)
 _NET_SHAPE = ((48, 2, 1), (64, 2, 2), (96, 3, 1), (128, 3, 1), (256, 0, 1), (256, 0, 1))
 _NET_JITTER = Jitter(shift=0.02, scale=0.04, turn=0.08, spread=0.5)
@@ -67,13 +69,15 @@ def calibrated(estimator: Estimator, detector: Detector, examples: Examples) -> 
 
 def _hog_svr(detector: Detector, examples: Examples, effort: float, rng: np.random.Generator) -> Estimator:
     count = min(max(round(_SVR_SAMPLES * effort), 100), _MOST_SVR_SAMPLES)
-    chosen = rng.permutation(examples.training)[:count]
-    windows = _SVR_JITTER.apply(_aligned(detector, examples, chosen).windows, rng)
-    descriptors = THESIS_DESCRIPTOR.over_windows(
-        THESIS_DESCRIPTOR.describe, examples.pyramid, chosen, windows
-    )
-    angles = to_angles(turned(examples.rotations[chosen], -windows[:, 3]))
-    return Estimator(THESIS_DESCRIPTOR, fit_machine(descriptors, angles), False, _UNCALIBRATED)
+    faces = _aligned(detector, examples, rng.permutation(examples.training)[: round(count / _SVR_CLEAREST)])
+    faces = faces[np.argsort(faces.doubts)[: round(len(faces.doubts) * _SVR_CLEAREST)]]
+    windows = _SVR_JITTER.apply(faces.windows, rng)
+    rotations = turned(examples.rotations[faces.photos], -windows[:, 3])
+    flipped = look_left(rotations, rng)
+    patches = THESIS_DESCRIPTOR.patches(examples.pyramid, faces.photos, windows)
+    patches[flipped], rotations[flipped] = patches[flipped, :, ::-1], mirrored(rotations[flipped])
+    machine = fit_machine(THESIS_DESCRIPTOR.describe(patches), to_angles(rotations))
+    return Estimator(THESIS_DESCRIPTOR, machine, True, _UNCALIBRATED)
 
 
 def _hog_net(detector: Detector, examples: Examples, effort: float, rng: np.random.Generator) -> Estimator:

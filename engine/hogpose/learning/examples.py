@@ -12,6 +12,8 @@ from hogpose_kernels.pyramid import Pyramid, build_pyramid
 
 HELD_OUT_EVERY = 25
 """People whose number is a multiple of this are left out of every fit."""
+_SIDE_DOUBT = 0.22
+"""In sines of yaw."""
 
 
 class TrainingError(ValueError):
@@ -65,3 +67,8 @@ class Jitter:
         return moved(windows, draws * factors * [self.shift, self.shift, self.scale, self.turn]).astype(
             np.float32
         )
+
+
+def look_left(rotations: HostArray, rng: np.random.Generator) -> HostArray:
+    """Choose the faces to mirror for a one-sided estimator, with some near frontal chosen wrongly."""
+    return rotations[:, 0, 2] < rng.normal(0, _SIDE_DOUBT, len(rotations))

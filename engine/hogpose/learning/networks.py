@@ -11,7 +11,7 @@ from hogpose.detection.alignment import DOUBT, EYES, LOGIT, MOVE, OUTPUTS, ROTAT
 from hogpose.geometry.rotations import mirrored, turned
 from hogpose.geometry.windows import moves_between, to_frame
 from hogpose.learning.descent import Batch, Shape, fit_network
-from hogpose.learning.examples import Examples, Jitter
+from hogpose.learning.examples import Examples, Jitter, look_left
 from hogpose.learning.negatives import Negatives
 from hogpose.regressors.network import Network
 from hogpose_kernels.devices import HostArray
@@ -19,8 +19,6 @@ from hogpose_kernels.devices import HostArray
 _BATCH_FACES = 192
 _BATCH_NEGATIVES = 128
 _NEGATIVE_JITTER = Jitter(shift=0.02, scale=0.04, turn=0.06)
-_SIDE_DOUBT = 0.22
-"""In sines of yaw. A one-sided network also sees faces that look a little the wrong way."""
 
 _PAIRS = np.array([(45, 36), (42, 39), (26, 17), (22, 21), (35, 31), (54, 48), (14, 2), (11, 5)])
 _MIDLINE = [27, 30, 33, 51, 57, 8]
@@ -89,8 +87,7 @@ def fit_recipe(
             patches = np.concatenate([patches, wrong_patches])
         flipped = rng.random(len(patches)) < 0.5
         if recipe.one_sided:
-            rightward = turned(examples.rotations[chosen], -windows[:, 3])[:, 0, 2]
-            flipped = rightward < rng.normal(0, _SIDE_DOUBT, len(chosen))
+            flipped = look_left(turned(examples.rotations[chosen], -windows[:, 3]), rng)
         patches[flipped] = patches[flipped, :, ::-1]
         return descriptor.describe(patches), _targets(examples, chosen, windows, flipped[: len(chosen)])
 

@@ -20,6 +20,8 @@ class SvrSettings:
 
 THESIS_SETTINGS = (SvrSettings(16, 2**-10, 2**-5), SvrSettings(8, 2**-9, 2**-5), SvrSettings(8, 2**-9, 2**-5))
 """Yaw and pitch from Table 5.1 of the thesis. It has no roll, which takes the settings of pitch."""
+_STEPS = 16
+"""To a standard deviation."""
 
 
 def _fit_one(features: HostArray, targets: HostArray, settings: SvrSettings) -> tuple[HostArray, float]:
@@ -39,8 +41,8 @@ def fit_machine(
     """Fit on standardised descriptors and angles. Memory grows with the square of the samples."""
     mean, deviation = descriptors.mean(axis=0), descriptors.std(axis=0)
     deviation[deviation == 0] = 1
-    # Rounded before the fit, so that the support vectors are stored exactly in half precision.
-    features = ((descriptors - mean) / deviation).astype(np.float16).astype(np.float32)
+    # Rounded before the fit, so that the support vectors are stored exactly, in about a byte a value.
+    features = (np.round((descriptors - mean) / deviation * _STEPS) / _STEPS).astype(np.float32)
     fits = Parallel(n_jobs=-1, prefer="threads")(
         delayed(_fit_one)(features, targets, own) for targets, own in zip(angles.T, settings, strict=True)
     )

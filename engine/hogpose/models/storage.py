@@ -81,7 +81,7 @@ def save(model: Model, file: BinaryIO) -> None:
         "detector": _described(model.detector, "detector", arrays),
         "estimator": _described(model.estimator, "estimator", arrays),
     }
-    np.savez(file, description=np.array(json.dumps(description).encode()), **arrays)
+    np.savez_compressed(file, description=np.array(json.dumps(description).encode()), **arrays)
 
 
 def load(name_or_path: str | PathLike[str] = "default", device: str = "auto") -> Model:
