@@ -15,6 +15,8 @@ from hogpose_jobs.inputs.photos import Photo, PhotoError, read_photo
 from hogpose_jobs.outputs.tables import SCHEMA
 from hogpose_kernels.devices import HostArray
 
+_FACTS = ("source", "id", "width", "height", "status", "error")
+"""The columns that a row has with or without a face."""
 _DECIMALS = {name: 6 if name == "score" else 3 for name in MEASURES}
 
 
@@ -70,11 +72,9 @@ def measure(batch: Sequence[Decoded], model: Model, settings: Settings) -> tuple
 
 def _text(value: Path | str | None) -> str | None:
     """Spell out the bytes of a file name that is not UTF-8, which no table can hold."""
-    return (
-        None
-        if value is None
-        else str(value).encode(errors="surrogateescape").decode(errors="backslashreplace")
-    )
+    if value is None:
+        return None
+    return str(value).encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def rows(batch: Sequence[Decoded], faces: Table, bounds: HostArray) -> tuple[list[int], pa.Table]:
@@ -91,11 +91,8 @@ def rows(batch: Sequence[Decoded], faces: Table, bounds: HostArray) -> tuple[lis
                 positions.append(position)
                 chosen.append(face)
                 facts.append((_text(own.source), own.id, *size, status, _text(error)))
-    columns = dict(
-        zip(("source", "id", "width", "height", "status", "error"), zip(*facts, strict=True), strict=True)
-    )
+    columns = dict(zip(_FACTS, zip(*facts, strict=True), strict=True))
     indices = pa.array(chosen, pa.int64())
     columns.update({name: pa.array(values).take(indices) for name, values in faces.items()})
-    return positions, pa.table(
-        {name: columns.get(name, pa.nulls(len(indices))) for name in SCHEMA.names}, SCHEMA
-    )
+    empty = pa.nulls(len(indices))
+    return positions, pa.table({name: columns.get(name, empty) for name in SCHEMA.names}, SCHEMA)

@@ -93,10 +93,8 @@ class Model:
         boxes = None
         if trip[0].boxes is not None:
             given = [picture.boxes for picture in trip if picture.boxes is not None]
-            photos, boxes = (
-                np.repeat(np.arange(len(trip)), [len(own) for own in given]),
-                np.concatenate(given),
-            )
+            photos = np.repeat(np.arange(len(trip)), [len(own) for own in given])
+            boxes = np.concatenate(given)
             faces = self._in_boxes(pyramid, photos, boxes / reductions[photos, None], BOX_STARTS, settings)
         elif settings.crops:
             frames = np.pad(pyramid.shapes[:, ::-1], ((0, 0), (2, 0)))

@@ -2,7 +2,8 @@
 #include "ragged.cuh"
 
 // Texture units would be faster, but their weights have only eight bits.
-__device__ inline float bilinear(const unsigned char* __restrict__ image, int height, int width, float x, float y) {
+__device__ inline float bilinear(const unsigned char* __restrict__ image, int height, int width,
+                                 float x, float y) {
     x = fminf(fmaxf(x, 0.0f), width - 1.0f);
     y = fminf(fmaxf(y, 0.0f), height - 1.0f);
     const int left = (int)x, top = (int)y;
@@ -43,6 +44,7 @@ crop(const unsigned char* __restrict__ pixels, const long long* __restrict__ lay
         }
         grey *= 1.0f / (SAMPLES * SAMPLES);
         const int level = (int)grey;
-        patches[patch * SIZE * SIZE + i] = tones[level] + (tones[min(level + 1, 255)] - tones[level]) * (grey - level);
+        const float slope = tones[min(level + 1, 255)] - tones[level];
+        patches[patch * SIZE * SIZE + i] = tones[level] + slope * (grey - level);
     }
 }

@@ -3,8 +3,8 @@
 #include "ragged.cuh"
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-pyramid(unsigned char* pixels, const long long* __restrict__ layout, const long long* __restrict__ first_tiles,
-        long long photos) {
+pyramid(unsigned char* pixels, const long long* __restrict__ layout,
+        const long long* __restrict__ first_tiles, long long photos) {
     __shared__ unsigned char halved[2][TILE * TILE / 4];
     const int photo = owner_of(blockIdx.x, first_tiles, (int)photos, 1);
     const Image* images = (const Image*)layout + (long long)photo * OCTAVES;
@@ -23,7 +23,8 @@ pyramid(unsigned char* pixels, const long long* __restrict__ layout, const long 
         for (int i = threadIdx.x; i < side * side; i += THREADS) {
             const int y = i / side, x = i % side;
             if (2 * y > last_y || 2 * x > last_x) continue;
-            const unsigned char *upper = source + 2 * y * pitch, *lower = source + min(2 * y + 1, last_y) * pitch;
+            const unsigned char* upper = source + 2 * y * pitch;
+            const unsigned char* lower = source + min(2 * y + 1, last_y) * pitch;
             const int next = min(2 * x + 1, last_x);
             const unsigned char mean = (upper[2 * x] + upper[next] + lower[2 * x] + lower[next] + 2) >> 2;
             halved[octave % 2][i] = mean;

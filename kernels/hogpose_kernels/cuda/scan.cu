@@ -14,7 +14,8 @@ scan(const float* __restrict__ planes, long long plane_length, const long long* 
 
     const long long first = ((long long)blockIdx.x * THREADS + threadIdx.x) * RUN;
     const Level* table = (const Level*)levels;
-    const Level level = table[owner_of(first, &table->start, (int)level_count, sizeof(Level) / sizeof(long long))];
+    constexpr int FIELDS = sizeof(Level) / sizeof(long long);
+    const Level level = table[owner_of(first, &table->start, (int)level_count, FIELDS)];
     const int pitch = (int)level.pitch, within = (int)(first - level.start);
     const int remaining = (int)level.columns + 2 * MARGIN - SPAN + 1 - within % pitch;
     if (remaining < 1 || within / pitch > level.rows + 2 * MARGIN - SPAN) return;
@@ -24,18 +25,20 @@ scan(const float* __restrict__ planes, long long plane_length, const long long* 
     for (int i = 0; i < RUN * VIEWS; ++i) sums[i / VIEWS][i % VIEWS] = biases[i % VIEWS];
 #pragma unroll 1
     for (int line = 0; line < BINS * SPAN; ++line) {
-        const float4* source = (const float4*)(planes + line / SPAN * plane_length + first + line % SPAN * pitch);
+        const float* row = planes + line / SPAN * plane_length + first + line % SPAN * pitch;
         float values[4 * LOADS];
 #pragma unroll
         for (int i = 0; i < LOADS; ++i) {
-            const float4 four = source[i];
-            values[4 * i] = four.x, values[4 * i + 1] = four.y, values[4 * i + 2] = four.z, values[4 * i + 3] = four.w;
+            const float4 four = ((const float4*)row)[i];
+            values[4 * i] = four.x, values[4 * i + 1] = four.y;
+            values[4 * i + 2] = four.z, values[4 * i + 3] = four.w;
         }
 #pragma unroll
         for (int tap = 0; tap < SPAN * VIEWS; ++tap) {
             const float weight = weights[line * SPAN * VIEWS + tap];
 #pragma unroll
-            for (int window = 0; window < RUN; ++window) sums[window][tap % VIEWS] += weight * values[window + tap / VIEWS];
+            for (int window = 0; window < RUN; ++window)
+                sums[window][tap % VIEWS] += weight * values[window + tap / VIEWS];
         }
     }
 #pragma unroll

@@ -57,14 +57,15 @@ __device__ inline void vote(const Pixel* __restrict__ image, int height, int wid
 #pragma unroll 2
             for (; y < band_end; ++y, pixel += width) {
                 const float below = intensity(pixel[y < height - 1 ? width : 0], tones);
-                const float dx = intensity(pixel[after], tones) - intensity(pixel[before], tones), dy = below - above;
+                const float dx = intensity(pixel[after], tones) - intensity(pixel[before], tones);
+                const float dy = below - above;
                 above = here;
                 here = below;
                 const float square = dx * dx + dy * dy, magnitude = square * rsqrtf(fmaxf(square, 1e-30f));
                 const float position = turns(dx, dy) * BINS;
                 const int bin = min((int)position, BINS - 1), next = bin == BINS - 1 ? 0 : bin + 1;
-                const float lower = magnitude * ((y - band_top + offset) * inverse), upper = magnitude - lower;
-                const float onward = position - bin;
+                const float lower = magnitude * ((y - band_top + offset) * inverse);
+                const float upper = magnitude - lower, onward = position - bin;
                 const float2 own = shares[bin][thread], other = shares[next][thread];
                 shares[bin][thread] = make_float2(own.x + upper * (1 - onward), own.y + lower * (1 - onward));
                 shares[next][thread] = make_float2(other.x + upper * onward, other.y + lower * onward);
@@ -77,8 +78,10 @@ __device__ inline void vote(const Pixel* __restrict__ image, int height, int wid
                 const float centre = (column + 0.5f) * cell - 0.5f - from;
                 float sum = 0;
                 // Each bin starts at another column, so that a warp's reads fall in different banks.
-                for (int step = 0, k = bin % max(count, 1); step < count; ++step, k = k + 1 < count ? k + 1 : 0)
+                for (int step = 0, k = bin % max(count, 1); step < count; ++step) {
                     sum += shares[bin][from - strip + k].x * (cell - fabsf(k - centre));
+                    k = k + 1 < count ? k + 1 : 0;
+                }
                 histograms[((band - 1 - region.top) * region.columns + column - region.left) * BINS + bin] +=
                     sum * inverse;
             }
