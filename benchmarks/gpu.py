@@ -17,7 +17,7 @@ from hogpose_kernels.devices import array_module
 from hogpose_kernels.pyramid import build_pyramid
 from hogpose_kernels.scan import scan
 
-PHOTOS, PATCHES, FILES = 1000, 200_000, 20_000
+PHOTOS, PATCHES, FILES = 4000, 200_000, 20_000
 
 
 def _rates(count, **functions):
@@ -61,6 +61,7 @@ def _agreement(gpu, cpu, photos):
         assert ours["image"].tolist() == theirs["image"].tolist(), "the devices found different faces"
         gaps = angle_errors(stacked(ours, ANGLES), stacked(theirs, ANGLES)).max(axis=1)
         yield f"{way}, {len(gaps)} faces: largest gap to the CPU's angles, °", gaps.max()
+        yield f"{way}: the same, of faces that score 0.5 or more, °", gaps[theirs["score"] >= 0.5].max()
 
 
 def _job(options):

@@ -14,6 +14,7 @@ from hogpose.estimation import Estimator, signs_of_error
 from hogpose.geometry.rotations import mirrored, to_angles, turned
 from hogpose.geometry.windows import from_boxes, to_boxes
 from hogpose.learning.examples import Examples, Jitter, look_left
+from hogpose.learning.photo_labels import LABEL_ERROR, with_full_yaw
 from hogpose.learning.svr import fit_machine
 from hogpose.metrics import angle_errors
 from hogpose.regressors.network import Network
@@ -31,32 +32,22 @@ _SVR_JITTER = Jitter(shift=0.005, scale=0.01, turn=0.06)
 _NET_DESCRIPTOR = Descriptor(size=72, samples=2, spec=HogSpec(4, 2, 8, True, 0.5), zoom=0.9)
 _NET_SHAPE = ((48, 2, 1), (64, 2, 2), (96, 3, 1), (128, 3, 1), (256, 0, 1), (256, 0, 1))
 _NET_JITTER = Jitter(shift=0.02, scale=0.04, turn=0.08, spread=0.5)
-_NET_STEPS = 80_000
+_NET_STEPS = 50_000
 
-LABEL_ERROR = 1.6
-"""Degrees. The photos' labels come from another model, whose habits a fit learns along with the poses, so
-agreement with them overstates accuracy. `python -m benchmarks labels` estimates this."""
 _UNCALIBRATED = np.zeros(3, np.float32)
 
 
-def _aligned(detector: Detector, examples: Examples, chosen: HostArray) -> Faces:
+def aligned(detector: Detector, examples: Examples, chosen: HostArray) -> Faces:
     boxes = to_boxes(examples.windows[chosen], examples.rotations[chosen])
     return detector.settle(examples.pyramid, chosen, from_boxes(boxes), BOX_STARTS)
 
 
-def held_out_errors(
-    estimator: Estimator, detector: Detector, examples: Examples
-) -> tuple[HostArray, HostArray]:
-    """Return each held-out face's mean absolute error of the three angles, and its signs of error."""
-    faces = _aligned(detector, examples, examples.held_out)
-    rotations = estimator.rotations(examples.pyramid, faces)
-    errors = angle_errors(to_angles(rotations), to_angles(examples.rotations[examples.held_out]))
-    return errors.mean(axis=1), signs_of_error(faces, rotations)
-
-
 def calibrated(estimator: Estimator, detector: Detector, examples: Examples) -> Estimator:
     """Fit the forecast of error, on people who were held out of training."""
-    errors, signs = held_out_errors(estimator, detector, examples)
+    faces = aligned(detector, examples, examples.held_out)
+    rotations = estimator.rotations(examples.pyramid, faces)
+    errors = angle_errors(to_angles(rotations), to_angles(examples.rotations[examples.held_out])).mean(axis=1)
+    signs = signs_of_error(faces, rotations)
     _log.info("mean error on %d held-out faces: %.2f°", len(errors), errors.mean())
     errors = np.hypot(errors, LABEL_ERROR)
     # Errors spread in proportion to their size, so a first fit weights the second.
@@ -69,7 +60,7 @@ def calibrated(estimator: Estimator, detector: Detector, examples: Examples) -> 
 
 def _hog_svr(detector: Detector, examples: Examples, effort: float, rng: np.random.Generator) -> Estimator:
     count = min(max(round(_SVR_SAMPLES * effort), 100), _MOST_SVR_SAMPLES)
-    faces = _aligned(detector, examples, rng.permutation(examples.training)[: round(count / _SVR_CLEAREST)])
+    faces = aligned(detector, examples, rng.permutation(examples.training)[: round(count / _SVR_CLEAREST)])
     faces = faces[np.argsort(faces.doubts)[: round(len(faces.doubts) * _SVR_CLEAREST)]]
     windows = _SVR_JITTER.apply(faces.windows, rng)
     rotations = turned(examples.rotations[faces.photos], -windows[:, 3])
@@ -83,11 +74,9 @@ def _hog_svr(detector: Detector, examples: Examples, effort: float, rng: np.rand
 def _hog_net(detector: Detector, examples: Examples, effort: float, rng: np.random.Generator) -> Estimator:
     from hogpose.learning.networks import Recipe, fit_recipe  # needs PyTorch, which hog-svr does without
 
-    aligned = replace(
-        examples, windows=_aligned(detector, examples, np.arange(len(examples.windows))).windows
-    )
+    seen = replace(examples, windows=aligned(detector, examples, np.arange(len(examples.windows))).windows)
     recipe = Recipe(_NET_DESCRIPTOR, _NET_SHAPE, _NET_JITTER, _NET_STEPS, one_sided=True)
-    return Estimator(_NET_DESCRIPTOR, fit_recipe(recipe, aligned, None, effort, rng), True, _UNCALIBRATED)
+    return Estimator(_NET_DESCRIPTOR, fit_recipe(recipe, seen, None, effort, rng), True, _UNCALIBRATED)
 
 
 METHODS: dict[str, Callable[[Detector, Examples, float, np.random.Generator], Estimator]] = {
@@ -99,6 +88,7 @@ METHODS: dict[str, Callable[[Detector, Examples, float, np.random.Generator], Es
 def fit_estimator(
     method: str, detector: Detector, examples: Examples, effort: float, rng: np.random.Generator
 ) -> Estimator:
+    examples = with_full_yaw(examples)
     return calibrated(METHODS[method](detector, examples, effort, rng), detector, examples)
 
 
