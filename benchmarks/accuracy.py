@@ -4,7 +4,7 @@ import numpy as np
 
 import hogpose
 from benchmarks.datasets import Aflw2000, read_no_faces, read_wider
-from hogpose.metrics import box_overlaps
+from hogpose.metrics import angle_errors, box_overlaps
 from hogpose.models.model import ANGLES, BOX, stacked
 
 MATCH = 0.4
@@ -41,6 +41,7 @@ def _given_aflw_boxes(model, aflw):
         "given boxes: error, °": errors.mean(),
         **{f"given boxes: {name}, °": errors[:, i].mean() for i, name in enumerate(("pitch", "yaw", "roll"))},
         "given boxes: near frontal, °": errors[aflw.near_frontal].mean(),
+        "given boxes: error in our Euler order, °": angle_errors(stacked(faces, ANGLES), aflw.angles).mean(),
         "given boxes: expected error, °": faces["expected_error"].mean(),
         "given boxes: surest four fifths, °": errors[surest].mean(),
     }

@@ -41,6 +41,11 @@ class Aflw2000:
         return cls(paths, [read_photo(path).pixels for path in paths], np.array(boxes), np.array(labels))
 
     @property
+    def angles(self):
+        """The labels as the project's yaw, pitch and roll."""
+        return Rotation.from_euler("XYZ", -self.labels, degrees=True).as_euler("YXZ", degrees=True)
+
+    @property
     def near_frontal(self):
         return (np.abs(self.labels[:, 1]) <= 45) & (np.abs(self.labels[:, 0]) <= 30)
 

@@ -132,7 +132,7 @@ def _pixel_weight(decoded: Decoded) -> float:
 
 def _on_every_core(step: Callable[[Shard], _Result], files: Shard) -> Iterator[_Result]:
     cores, shards = cpu_count(), _groups(files, _file_weight, _SHARD_BYTES)
-    if len(files) < _FILES_WORTH_PROCESSES or cores == 1:
+    if len(files) < _FILES_WORTH_PROCESSES or cores <= _MOST_THREADS:
         return _ahead(ThreadPoolExecutor(min(cores, _MOST_THREADS)), 2 * _MOST_THREADS, step, shards)
     pool = ProcessPoolExecutor(cores, initializer=_install, initargs=(step,))
     return _ahead(pool, 3 * cores, _apply_installed, shards)

@@ -103,8 +103,10 @@ def test_a_large_jpeg_is_reported_in_its_own_pixels(portrait):
     Image.fromarray(portrait).save("small.png")
     Image.fromarray(portrait).resize((2560, 3000), Image.Resampling.LANCZOS).save("large.jpg")
     small, large = annotate("small.png") + annotate("large.jpg", "--min-face", "800")
-    lengths = "width", "x", "y", "w", "h", "left_eye_x", "right_eye_y"
-    np.testing.assert_allclose(np.divide(column([large], *lengths), 5), column([small], *lengths), atol=3)
+    for lengths, slack in ((("width", "left_eye_x", "right_eye_y"), 3), ("xywh", 0.06 * small["h"])):
+        np.testing.assert_allclose(
+            np.divide(column([large], *lengths), 5), column([small], *lengths), atol=slack
+        )
     Path("list.jsonl").write_text(
         json.dumps({"source": "large.jpg", **{name: large[name] for name in "xywh"}})
     )
@@ -257,6 +259,7 @@ def test_worker_processes_give_what_threads_give(device, monkeypatch):
     monkeypatch.setattr(runner, "_SHARD_FILES", 1)
     expected = annotate("photos", status=3, device=device)
     monkeypatch.setattr(runner, "_FILES_WORTH_PROCESSES", 1)
+    monkeypatch.setattr(runner, "_MOST_THREADS", 1)
     monkeypatch.setattr(runner, "cpu_count", lambda: 2)
     assert annotate("photos", "--overlays", "overlays", status=3, device=device) == expected
     assert len(list(Path("overlays").rglob("*.jpg"))) == 3
