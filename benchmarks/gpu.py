@@ -17,7 +17,7 @@ from hogpose_kernels.devices import array_module
 from hogpose_kernels.pyramid import build_pyramid
 from hogpose_kernels.scan import scan
 
-PHOTOS, PATCHES, FILES = 4000, 200_000, 20_000
+PHOTOS, PATCHES, FILES = 1000, 200_000, 20_000
 
 
 def _rates(count, **functions):
