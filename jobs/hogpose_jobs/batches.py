@@ -10,6 +10,7 @@ import pyarrow as pa
 from hogpose import Model, Settings
 from hogpose.images import Picture
 from hogpose.models.model import BOX, MEASURES, Table
+from hogpose.settings import CROP_FACE
 from hogpose_jobs.inputs.manifests import Input
 from hogpose_jobs.inputs.photos import Photo, PhotoError, read_photo
 from hogpose_jobs.outputs.tables import SCHEMA
@@ -46,7 +47,7 @@ class Decoded:
 
 def decode(source: Path, inputs: dict[int, Input], settings: Settings) -> Decoded:
     def smallest_face(width: int, height: int) -> float:
-        searched = min(width, height) / 3 if settings.crops else settings.smallest_face(width, height)
+        searched = min(width, height) * CROP_FACE if settings.crops else settings.smallest_face(width, height)
         return min(max(own.box[2:]) if own.box else searched for own in inputs.values())
 
     if all(own.error for own in inputs.values()):

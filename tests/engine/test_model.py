@@ -100,6 +100,13 @@ def test_a_crop_of_any_margin_gives_the_pose(model, portrait, margin):
     np.testing.assert_allclose(stacked(model.annotate(crop, crops=True), ANGLES), expected, atol=3)
 
 
+def test_a_crop_need_not_be_centred(model, portrait):
+    expected = stacked(model.annotate(portrait), ANGLES)
+    np.testing.assert_allclose(
+        stacked(model.annotate(portrait[90:, 150:], crops=True), ANGLES), expected, atol=3
+    )
+
+
 def test_without_alignment_the_pose_depends_on_the_box(model, portrait):
     boxes = [FACE, FACE + np.array([45, 35, 0, 0])]
     gaps = [

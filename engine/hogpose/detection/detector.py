@@ -11,12 +11,8 @@ from hogpose_kernels.devices import Array, HostArray, namespace
 from hogpose_kernels.pyramid import Pyramid
 from hogpose_kernels.suppress import suppress
 
-BOX_STARTS = np.array([[0, 0, 0, turn] for turn in (0, -0.7, 0.7)], np.float32)
+_STARTS = np.array([[0, 0, 0, turn] for turn in (0, -0.7, 0.7)], np.float32)
 """Moves from which to look for the face in a given box, which says nothing of roll."""
-CROP_STARTS = np.array(
-    [[0, 0, scale, turn] for scale in (0, -0.35, -0.7, -1.05) for *_, turn in BOX_STARTS], np.float32
-)
-"""A crop may also have any margin."""
 
 _SAME_WINDOW, _SAME_FACE = 0.7, 0.55
 _LIFT = 4.0
@@ -59,12 +55,21 @@ class Detector:
         faces = self._look_again(pyramid, faces)
         return _best(faces[xp.flatnonzero(faces.logits >= least_logit)], pyramid, _SAME_FACE, True)
 
-    def settle(self, pyramid: Pyramid, photos: Array, windows: Array, starts: HostArray) -> Faces:
-        """Return one face for each rough window, aligned from the most promising of the `starts`."""
+    def settle(
+        self, pyramid: Pyramid, photos: Array, windows: Array, smallest_faces: HostArray | None = None
+    ) -> Faces:
+        """Return one face for each rough window, aligned from the most promising start.
+
+        With `smallest_faces` there is one window for each photo, and the photo's proposals are starts too.
+        """
         xp, count = namespace(windows), len(windows)
-        tries = moved(windows.repeat(len(starts), axis=0), xp.asarray(np.tile(starts, (count, 1))))
-        faces = self.verifier.align(pyramid, photos.repeat(len(starts)), tries)
-        best = faces.logits.reshape(count, len(starts)).argmax(axis=1) + xp.arange(count) * len(starts)
+        owners = xp.arange(count).repeat(len(_STARTS))
+        starts = moved(windows[owners], xp.asarray(np.tile(_STARTS, (count, 1))))
+        if smallest_faces is not None:
+            proposed_in, proposed = self.proposer.propose(pyramid, smallest_faces)
+            owners, starts = xp.concatenate([owners, proposed_in]), xp.concatenate([starts, proposed])
+        faces = self.verifier.align(pyramid, photos[owners], starts)
+        best = suppress(owners, faces.windows, faces.logits, xp.full(count, 1), _SAME_WINDOW)
         faces = self.verifier.align(pyramid, photos, faces.windows[best])
         return self._look_again(pyramid, self.aligner.align(pyramid, photos, faces.windows))
 

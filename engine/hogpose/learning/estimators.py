@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 
 from hogpose.descriptors import Descriptor
 from hogpose.detection.alignment import ROTATION, Faces
-from hogpose.detection.detector import BOX_STARTS, Detector
+from hogpose.detection.detector import Detector
 from hogpose.estimation import Estimator, signs_of_error
 from hogpose.geometry.rotations import mirrored, to_angles, turned
 from hogpose.geometry.windows import from_boxes, to_boxes
@@ -39,7 +39,7 @@ _UNCALIBRATED = np.zeros(3, np.float32)
 
 def aligned(detector: Detector, examples: Examples, chosen: HostArray) -> Faces:
     boxes = to_boxes(examples.windows[chosen], examples.rotations[chosen])
-    return detector.settle(examples.pyramid, chosen, from_boxes(boxes), BOX_STARTS)
+    return detector.settle(examples.pyramid, chosen, from_boxes(boxes))
 
 
 def calibrated(estimator: Estimator, detector: Detector, examples: Examples) -> Estimator:

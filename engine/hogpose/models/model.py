@@ -7,13 +7,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hogpose.detection.alignment import Faces
-from hogpose.detection.detector import BOX_STARTS, CROP_STARTS, Detector
+from hogpose.detection.detector import Detector
 from hogpose.estimation import Estimator
 from hogpose.frontal import verdicts
 from hogpose.geometry.rotations import to_angles
 from hogpose.geometry.windows import FACE_HEIGHT, from_boxes, to_boxes
 from hogpose.images import Picture, pictures
-from hogpose.settings import Settings
+from hogpose.settings import CROP_FACE, SMALLEST_FACE, Settings
 from hogpose_kernels.devices import Array, HostArray, device_of, namespace, to_host
 from hogpose_kernels.pyramid import Pyramid, build_pyramid
 
@@ -95,10 +95,11 @@ class Model:
             given = [picture.boxes for picture in trip if picture.boxes is not None]
             photos = np.repeat(np.arange(len(trip)), [len(own) for own in given])
             boxes = np.concatenate(given)
-            faces = self._in_boxes(pyramid, photos, boxes / reductions[photos, None], BOX_STARTS, settings)
+            faces = self._in_boxes(pyramid, photos, boxes / reductions[photos, None], None, settings)
         elif settings.crops:
             frames = np.pad(pyramid.shapes[:, ::-1], ((0, 0), (2, 0)))
-            faces = self._in_boxes(pyramid, np.arange(len(trip)), frames, CROP_STARTS, settings)
+            smallest = np.maximum(pyramid.shapes.min(axis=1) * CROP_FACE, SMALLEST_FACE)
+            faces = self._in_boxes(pyramid, np.arange(len(trip)), frames, smallest, settings)
         else:
             faces = self._search(pyramid, reductions, settings)
         photos, rows = to_host(faces.photos), to_host(self._measures(pyramid, faces)).astype(np.float64)
@@ -108,12 +109,17 @@ class Model:
         return photos, rows
 
     def _in_boxes(
-        self, pyramid: Pyramid, photos: HostArray, boxes: HostArray, starts: HostArray, settings: Settings
+        self,
+        pyramid: Pyramid,
+        photos: HostArray,
+        boxes: HostArray,
+        smallest: HostArray | None,
+        settings: Settings,
     ) -> Faces:
         xp = namespace(pyramid.pixels)
         windows = xp.asarray(from_boxes(boxes).astype(np.float32))
         if settings.align:
-            return self.detector.settle(pyramid, xp.asarray(photos), windows, starts)
+            return self.detector.settle(pyramid, xp.asarray(photos), windows, smallest)
         return self.detector.inspect(pyramid, xp.asarray(photos), windows)
 
     def _search(self, pyramid: Pyramid, reductions: HostArray, settings: Settings) -> Faces:
