@@ -39,6 +39,11 @@ class CellMaps:
     """int64 `(levels, 7)`."""
     host_levels: HostArray
 
+    def levels_at(self, positions: Array) -> Array:
+        """Return the row of `levels` that holds each position of the planes."""
+        starts = self.levels[:, START].copy()
+        return self.levels[namespace(positions).searchsorted(starts, positions, side="right") - 1]
+
 
 def cell_maps(pyramid: Pyramid, wanted: HostArray) -> CellMaps:
     """Compute the levels `wanted (n, 3)`: a photo, an octave and a cell size in that octave's pixels."""

@@ -42,7 +42,7 @@ def plan_levels(shapes: HostArray, smallest_faces: HostArray) -> HostArray:
 def locate(maps: CellMaps, positions: Array) -> tuple[Array, Array]:
     """Return the photo and the upright window at each position of the cell maps."""
     xp = namespace(positions)
-    levels = maps.levels[xp.searchsorted(maps.levels[:, cells.START].copy(), positions, side="right") - 1]
+    levels = maps.levels_at(positions)
     within, pitch = positions - levels[:, cells.START], levels[:, cells.PITCH]
     cell, middle = levels[:, cells.CELL] << levels[:, cells.OCTAVE], SPAN // 2 - cells.MARGIN
     windows = [(within % pitch + middle) * cell, (within // pitch + middle) * cell, SPAN * cell, 0 * cell]

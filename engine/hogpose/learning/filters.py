@@ -38,9 +38,7 @@ _C = 0.1
 
 def _windows_at(maps: CellMaps, positions: HostArray) -> HostArray:
     """Return the values of the windows at some positions, in the order of a filter."""
-    pitches = maps.levels[
-        np.searchsorted(maps.levels[:, cells.START], positions, side="right") - 1, cells.PITCH
-    ]
+    pitches = maps.levels_at(positions)[:, cells.PITCH]
     steps = np.arange(SPAN)
     indices = positions[:, None, None] + pitches[:, None, None] * steps[:, None] + steps
     return maps.planes[:, indices].transpose(1, 0, 2, 3).reshape(len(positions), cells.BINS * SPAN**2)
