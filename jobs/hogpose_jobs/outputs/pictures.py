@@ -49,7 +49,8 @@ class PictureFolders:
 
     def write(self, source: Path, root: Path, faces: Table) -> None:
         """Replace one photo's pictures, under the path that the photo has below `root`."""
-        photo = read_photo(source, mode="RGB")
+        # Without faces only an overlay is drawn, and decoding again would be the dearest step.
+        photo = read_photo(source, mode="RGB") if len(faces["face"]) or "overlay" in self.folders else None
         # A picture carries a mark of its photo's path, so that a photo of the same name cannot replace it.
         mark = sha256(os.fsencode(source)).hexdigest()[:8]
         for kind, folder in self.folders.items():
@@ -62,8 +63,9 @@ class PictureFolders:
                     earlier.unlink()
                 elif number >= len(faces["face"]):
                     break
-            for label, picture in self._pictures(kind, source, photo.pixels, faces).items():
-                save_jpeg(picture, Path(f"{stem}.{kind}{label}.jpg"), photo.colour_profile, mark)
+            if photo:
+                for label, picture in self._pictures(kind, source, photo.pixels, faces).items():
+                    save_jpeg(picture, Path(f"{stem}.{kind}{label}.jpg"), photo.colour_profile, mark)
 
     def _pictures(self, kind: str, source: Path, image: HostArray, faces: Table) -> dict[str, HostArray]:
         if kind == "overlay":
