@@ -9,17 +9,23 @@ if TYPE_CHECKING:
     from hogpose_jobs.annotation import annotate
     from hogpose_jobs.demonstration import demo
     from hogpose_jobs.diagnosis import doctor
+    from hogpose_jobs.job_files import run
+    from hogpose_jobs.packing import pack
+    from hogpose_jobs.state.status import status
     from hogpose_jobs.tokens import token
     from hogpose_jobs.training.render import render
     from hogpose_jobs.training.train import train
 
-__all__ = ["JobError", "annotate", "demo", "doctor", "render", "token", "train"]
+__all__ = ["JobError", "annotate", "demo", "doctor", "pack", "render", "run", "status", "token", "train"]
 
 _MODULES = {
     "annotate": "annotation",
     "demo": "demonstration",
     "doctor": "diagnosis",
+    "pack": "packing",
     "render": "training.render",
+    "run": "job_files",
+    "status": "state.status",
     "token": "tokens",
     "train": "training.train",
 }

@@ -5,12 +5,15 @@ import logging
 import signal
 import sys
 from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import hogpose_jobs
+from hogpose_jobs import options as flags
+from hogpose_jobs.options import Option
 
 DONE, FAILED, UNREADABLE_INPUTS, INTERRUPTED = 0, 1, 3, 130
 
@@ -20,7 +23,26 @@ def _summarised(job: str, options: dict[str, Any]) -> int:
     summary = getattr(hogpose_jobs, job)(**options)
     if as_json:
         print(json.dumps(asdict(summary)))
-    return UNREADABLE_INPUTS if summary.errors else DONE
+    return UNREADABLE_INPUTS if getattr(summary, "new_errors", summary.errors) else DONE
+
+
+def _run(options: dict[str, Any]) -> int:
+    from hogpose_jobs.job_files import read_job
+
+    return _summarised("annotate", read_job(options.pop("job")) | options)
+
+
+def _status(options: dict[str, Any]) -> int:
+    status = hogpose_jobs.status(options["output"])
+    if options.get("json"):
+        print(json.dumps(asdict(status)))
+    else:
+        print(
+            "\n".join(
+                f"{name:8} {value}" for name, value in asdict(status).items() if value not in (None, "")
+            )
+        )
+    return DONE
 
 
 def _demo(options: dict[str, Any]) -> int:
@@ -51,12 +73,6 @@ def _train(options: dict[str, Any]) -> int:
     return DONE
 
 
-def angles(text: str) -> float | tuple[float, ...]:
-    """One angle for all three, or yaw, pitch and roll."""
-    values = tuple(map(float, text.split(",")))
-    return values[0] if len(values) == 1 else values
-
-
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(prog="hogpose", description="Find faces and measure head pose in whole datasets.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -76,44 +92,50 @@ def _parser() -> ArgumentParser:
         own.set_defaults(run=run, usage_error=own.error)
         return own.add_argument
 
-    def model_options(option: Callable[..., Any]) -> None:
-        option("--model", help="default, hog-svr or a model file")
-        option(
-            "--device", choices=("auto", "cpu", "cuda"), help="auto, the default, takes a GPU if one works"
-        )
+    def add(option: Callable[..., Any], *groups: Iterable[Option]) -> None:
+        for own in chain(*groups):
+            if own.kind is bool:
+                action = "store_true" if own.flag == own.name.replace("_", "-") else "store_false"
+                option(f"--{own.flag}", dest=own.name, action=action, help=own.help)
+            else:
+                option(
+                    f"--{own.flag}", type=own.kind, metavar=own.metavar, choices=own.choices, help=own.help
+                )
 
-    def search_options(option: Callable[..., Any]) -> None:
-        option("inputs", nargs="+", metavar="INPUT", help="a photo, a folder or a manifest")
-        model_options(option)
-        option("--min-face", type=float, metavar="PX", help="least height (40, or 2.5%% of the longer side)")
-        option("--min-score", type=float, metavar="S", help="least score, from 0 to 1 (0.5)")
-        option("--max-faces", type=int, metavar="N", help="keep the best N found in each photo")
-        option("--crops", action="store_true", help="each input is one face")
-        option(
-            "--no-align", dest="align", action="store_false", help="take given boxes and crops as they are"
-        )
-        option("--frontal-limits", type=angles, metavar="YAW,PITCH,ROLL", help="in degrees (5,5,8)")
-        option("--overwrite", action="store_true", help="replace the table even if hogpose did not write it")
-        option("--json", action="store_true", help="print a summary on standard output")
+    def job(name: str, summary: str, example: str, metavar: str, meaning: str) -> Callable[..., Any]:
+        option = command(name, partial(_summarised, name), summary, example)
+        sources = "a photo, folder, pattern, manifest, archive, video or Zarr store; a path or a URL"
+        option("inputs", nargs="+", metavar="INPUT", help=sources)
+        option("-o", "--output", required=True, metavar=metavar, help=meaning)
+        return option
 
-    run = partial(_summarised, "annotate")
-    option = command("annotate", run, "find faces and write their poses to a table", "photos -o faces.csv")
-    option("-o", "--output", required=True, metavar="OUT", help="a .csv or .parquet file")
-    search_options(option)
-    option("--overlays", metavar="DIR", help="write each photo with its boxes and pose axes")
-    option("--save-crops", metavar="DIR", help="write each face as a JPEG")
+    formats = "a .csv, .parquet, .jsonl or .json (COCO) file; with no suffix, a folder of Parquet parts"
+    summary = "find faces and write their poses to a table"
+    add(job("annotate", summary, "photos -o faces.csv", "OUT", formats), flags.ANNOTATE)
 
-    run = partial(_summarised, "token")
     option = command(
-        "token", run, "write passport-style token images, placed by the eyes", "photos -o tokens"
+        "run", _run, "annotate as a TOML file says, with the options as its keys", "nightly.toml"
     )
-    option("-o", "--output", required=True, metavar="DIR", help="for the images and tokens.csv")
-    search_options(option)
+    option("job", metavar="JOB", help="its paths are relative to it")
+    add(option, flags.CLUSTER, flags.RESUMING, flags.JSON)
+
+    option = command("status", _status, "say how far the job that writes OUT has come", "faces.csv")
+    option("output", metavar="OUT")
+    add(option, flags.JSON)
+
+    summary = "write passport-style token images, placed by the eyes"
+    option = job("token", summary, "photos -o tokens", "DIR", "for the images and tokens.csv")
     option("--width", type=int, metavar="PX", help="of a token (240)")
+    add(option, flags.TABLE_JOB)
+
+    summary = "decode any inputs, with their boxes and labels, into a Zarr store"
+    option = job("pack", summary, "photos -o photos.zarr", "STORE", "a new Zarr store")
+    option("--overwrite", action="store_true", help="replace an earlier packed store")
+    add(option, flags.READING, flags.CLUSTER, flags.JSON)
 
     option = command("demo", _demo, "annotate a sample photo, print the table and write the overlay", "")
     option("-o", "--overlay", metavar="JPEG", help="where to write it (hogpose-demo.jpg)")
-    model_options(option)
+    add(option, flags.MODEL)
 
     command("doctor", _doctor, "report the hardware, and compare each GPU kernel with the CPU's", "")
 
@@ -125,6 +147,7 @@ def _parser() -> ArgumentParser:
     option("--count", type=int, metavar="N", help="scenes to make (10000)")
     option("--seed", type=int, help="the same seed gives the same scenes (0)")
     option("--photo-share", type=float, metavar="S", help="share of scenes with a photo in its own pose (0)")
+    add(option, flags.CLUSTER)
 
     option = command(
         "train", _train, "fit a model to a rendered set", "faces.zarr --method hog-svr -o mine.npz"
@@ -159,4 +182,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"hogpose: {error}", file=sys.stderr)
         return FAILED
     except KeyboardInterrupt:
+        print("hogpose: stopped", file=sys.stderr)
         return INTERRUPTED

@@ -10,6 +10,7 @@ from hogpose.models.model import Table
 from hogpose_jobs.inputs.photos import read_photo
 from hogpose_jobs.outputs.drawing import draw_faces
 from hogpose_jobs.outputs.pictures import save_jpeg
+from hogpose_jobs.storage.locations import locate
 
 _log = logging.getLogger(__name__)
 
@@ -28,6 +29,6 @@ def demo(
     image = read_photo(demo_photo(), mode="RGB").pixels
     loaded = load(model, device)
     faces = loaded.annotate(image)
-    save_jpeg(draw_faces(image, faces), Path(overlay))
+    save_jpeg(draw_faces(image, faces), locate(overlay))
     _log.info("annotated %s on %s, and wrote %s", demo_photo().name, loaded.device, overlay)
     return faces

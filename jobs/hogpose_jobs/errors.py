@@ -3,3 +3,7 @@
 
 class JobError(Exception):
     """The job cannot be done. The message names the cause and, where there is one, the remedy."""
+
+
+class PhotoError(JobError):
+    """What a file holds cannot be decoded, however often it is read."""

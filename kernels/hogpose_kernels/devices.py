@@ -79,6 +79,10 @@ def gpu_name() -> str:
     return name.decode()
 
 
+def gpu_count() -> int:
+    return array_module("cuda").cuda.runtime.getDeviceCount()
+
+
 def choose_device(wanted: str) -> str:
     """Turn `auto`, `cpu` or `cuda` into a device that works, `cpu` or `cuda`."""
     if wanted not in DEVICES:

@@ -31,7 +31,11 @@ for _name in _FUNCTIONS.split():
 linalg = SimpleNamespace(svd=_of_device_arrays(np.linalg.svd), det=_of_device_arrays(np.linalg.det))
 cuda = SimpleNamespace(
     alloc_pinned_memory=bytearray,
-    runtime=SimpleNamespace(getDevice=lambda: 0, getDeviceProperties=lambda index: {"name": b"emulated GPU"}),
+    runtime=SimpleNamespace(
+        getDevice=lambda: 0,
+        getDeviceCount=lambda: 1,
+        getDeviceProperties=lambda index: {"name": b"emulated GPU"},
+    ),
 )
 
 

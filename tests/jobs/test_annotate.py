@@ -1,6 +1,5 @@
 """The main job and the small commands, through the command line."""
 
-import csv
 import json
 import os
 import subprocess
@@ -8,40 +7,16 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 from scipy.ndimage import center_of_mass
 
-from hogpose_jobs import batches, runner
 from hogpose_jobs.cli import main
+from hogpose_jobs.execution import shards
 from hogpose_jobs.outputs.drawing import cut_token
-from hogpose_jobs.outputs.tables import SCHEMA
+from tests.jobs.running import annotate, column
 
-
-@pytest.fixture(autouse=True)
-def photos(tmp_path, portrait, monkeypatch):
-    """A working folder that holds `photos`: one face, a broken file, no face, and two faces."""
-    monkeypatch.chdir(tmp_path)
-    Path("photos/more").mkdir(parents=True)
-    small = Image.fromarray(portrait).reduce(3)
-    small.save("photos/a ü.jpg", quality=95)
-    Path("photos/broken.jpg").write_bytes(Path("photos/a ü.jpg").read_bytes()[:3000])
-    Image.new("L", (80, 60), 128).save("photos/grey.png")
-    Image.fromarray(np.hstack([small, np.fliplr(small)])).save("photos/more/a ü.jpg")
-    return tmp_path / "photos"
-
-
-def annotate(*arguments, output="faces.parquet", status=0, device="cpu"):
-    assert main(["annotate", *arguments, "-o", output, "--device", device]) == status
-    if output.endswith(".parquet"):
-        return pq.read_table(output).to_pylist()
-    with Path(output).open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
-def column(rows, *names):
-    return [[row[name] for name in names] if len(names) > 1 else row[names[0]] for row in rows]
+pytestmark = pytest.mark.usefixtures("photos")
 
 
 def test_a_folder_becomes_a_table(photos, device, capsys):
@@ -64,27 +39,13 @@ def test_a_folder_becomes_a_table(photos, device, capsys):
         "errors": 1,
         "device": device,
         "model": "default",
+        "new_errors": 1,
     }
 
 
-def test_csv_and_parquet_hold_the_same_and_parquet_says_how_it_was_made():
-    typed, text = (
-        annotate("photos", "--min-face", "50", output=name, status=3) for name in ("t.parquet", "t.csv")
-    )
-    assert list(text[0]) == list(typed[0]) == SCHEMA.names
-    for row, spelt in zip(typed, text, strict=True):
-        assert row == {name: type(row[name])(cell) if cell else None for name, cell in spelt.items()}
-    metadata = json.loads(pq.read_schema("t.parquet").metadata[b"hogpose"])
-    assert (metadata["version"], metadata["model"]["name"], metadata["settings"]["min_face"]) == (
-        1,
-        "default",
-        50,
-    )
-
-
-@pytest.mark.parametrize("files", [1, 32])
-def test_a_manifest_keeps_its_order_ids_and_boxes(monkeypatch, files):
-    monkeypatch.setattr(runner, "_SHARD_FILES", files)
+@pytest.mark.parametrize("shard_bytes", [1, 10**6])
+def test_a_manifest_keeps_its_order_ids_and_boxes(monkeypatch, shard_bytes):
+    monkeypatch.setattr(shards, "_LEAST_SHARD_BYTES", shard_bytes)
     Path("photos/list.csv").write_text(
         "source,id,x,y,w,h\na ü.jpg,=1+1,55.123456,35,65,77\ngone.jpg,-2,,,,\ngrey.png,3,-5,-5,30,30\n"
         "a ü.jpg,4,,,,\na ü.jpg,5,1,2,three,4\na ü.jpg,6,50,30,75,85\n",
@@ -102,7 +63,7 @@ def test_a_manifest_keeps_its_order_ids_and_boxes(monkeypatch, files):
 def test_a_large_jpeg_is_reported_in_its_own_pixels(portrait):
     Image.fromarray(portrait).save("small.png")
     Image.fromarray(portrait).resize((2560, 3000), Image.Resampling.LANCZOS).save("large.jpg")
-    small, large = annotate("small.png") + annotate("large.jpg", "--min-face", "800")
+    small, large = annotate("small.png") + annotate("large.jpg", "--min-face", "800", output="large")
     for lengths, slack in ((("width", "left_eye_x", "right_eye_y"), 3), ("xywh", 0.06 * small["h"])):
         np.testing.assert_allclose(
             np.divide(column([large], *lengths), 5), column([small], *lengths), atol=slack
@@ -116,19 +77,21 @@ def test_a_large_jpeg_is_reported_in_its_own_pixels(portrait):
 
 
 def test_options_reach_the_model():
-    assert len(annotate("photos/more", "--max-faces", "1")) == 1
-    assert column(annotate("photos/more", "--min-score", "1"), "status") == ["no_face"]
-    assert column(annotate("photos/grey.png", "--crops", "--no-align"), "status") == ["ok"]
-    assert column(annotate("photos/more", "--frontal-limits", "45"), "frontal") == ["pass", "pass"]
-    assert column(annotate("photos/more", "--model", "hog-svr"), "yaw") != column(
-        annotate("photos/more"), "yaw"
-    )
+    def afresh(*arguments):
+        return annotate(*arguments, "--restart")
+
+    assert len(afresh("photos/more", "--max-faces", "1")) == 1
+    assert column(afresh("photos/more", "--min-score", "1"), "status") == ["no_face"]
+    assert column(afresh("photos/grey.png", "--crops", "--no-align"), "status") == ["ok"]
+    assert column(afresh("photos/more", "--frontal-limits", "45"), "frontal") == ["pass", "pass"]
+    assert column(afresh("photos/more", "--model", "hog-svr"), "yaw") != column(afresh("photos/more"), "yaw")
 
 
 def test_pictures_mirror_the_folders_and_are_not_taken_for_inputs(photos):
     before = Path("photos/a ü.jpg").read_bytes()
-    for _ in range(2):
-        assert len(annotate("photos", "--overlays", "photos", "--save-crops", "photos/crops", status=3)) == 5
+    for status in (3, 0):
+        rows = annotate("photos", "--overlays", "photos", "--save-crops", "photos/crops", status=status)
+        assert len(rows) == 5
     assert sorted(str(path.relative_to(photos)) for path in photos.rglob("*.*.jpg")) == [
         "a ü.jpg.overlay.jpg",
         "crops/a ü.jpg.face0.jpg",
@@ -140,7 +103,7 @@ def test_pictures_mirror_the_folders_and_are_not_taken_for_inputs(photos):
     assert Path("photos/a ü.jpg").read_bytes() == before
     plain, drawn = (np.asarray(Image.open(f"photos/a ü.jpg{end}"), int) for end in ("", ".overlay.jpg"))
     assert 0.01 < (np.abs(plain - drawn).max(axis=2) > 60).mean() < 0.2
-    assert column(annotate("photos/crops", "--min-face", "20"), "status") == ["ok"] * 3
+    assert column(annotate("photos/crops", "--min-face", "20", output="again"), "status") == ["ok"] * 3
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
@@ -149,37 +112,23 @@ def test_a_name_that_is_not_utf8_still_gets_its_row():
     assert annotate("photos/more")[-1]["source"].endswith(r"caf\xe9.png")
 
 
-@pytest.mark.parametrize("name", ["mine.csv", "mine.parquet"])
-def test_only_an_earlier_result_is_replaced_unasked(name, capsys):
-    Path(name).write_text("precious")
-    assert main(["annotate", "photos/more", "-o", name]) == 1
-    assert "--overwrite" in capsys.readouterr().err and Path(name).read_text() == "precious"
-    assert len(annotate("photos/more", "--overwrite", output=name)) == 2
-    assert main(["annotate", name, "-o", name]) == 1
-    assert len(annotate("photos/grey.png", output=name)) == 1
-
-
-def test_an_interrupted_job_leaves_the_earlier_table_whole(tmp_path, monkeypatch):
-    earlier = annotate("photos/more")
-
-    def interrupt(*arguments):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(batches, "rows", interrupt)
-    assert annotate("photos", status=130) == earlier
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["faces.parquet", "photos"]
-
-
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
         ("typo -o out.csv", 1, "typo does not exist"),
         ("empty -o out.csv", 1, "no photos"),
-        ("photos -o out.xlsx", 2, ".csv or .parquet"),
+        ("photos -o out.xlsx", 2, ".csv, .parquet"),
         ("photos -o out.csv --model nope", 1, "hog-svr"),
         ("photos -o out.csv --device cuda", 1, "cuda extra"),
         ("photos -o out.csv --max-faces 0", 2, "at least 1"),
         ("photos -o out.csv --frontal-limits 1,2", 2, "three angles"),
+        ("photos -o out.csv --workers 0", 2, "at least 1"),
+        ("photos -o out.csv --workers 1 --scheduler here", 2, "not both"),
+        ("photos -o out.csv --frame-step 0", 2, "at least 1"),
+        ("photos/*.gif -o out.csv", 1, "matches no photos"),
+        ("nonsense://photos -o out.csv", 1, "Protocol not known"),
+        ("photos -o photos", 1, "not a folder of hogpose's parts"),
+        ("photos -o out.csv --save-descriptors photos", 1, "choose another name"),
         ("photos", 2, "required"),
     ],
 )
@@ -189,7 +138,7 @@ def test_refusals_name_the_cause(arguments, status, message, capsys, monkeypatch
     with pytest.raises(SystemExit) as exit_:
         sys.exit(main(["annotate", *arguments.split()]))
     assert exit_.value.code == status and message in capsys.readouterr().err
-    assert not list(Path().glob("out*"))
+    assert not list(Path().glob("*out*"))
 
 
 def test_the_demo_runs_as_a_program_without_the_training_libraries():
@@ -202,7 +151,7 @@ def test_the_demo_runs_as_a_program_without_the_training_libraries():
     header, face = (line.split() for line in result.stdout.splitlines())
     assert abs(float(face[header.index("yaw")])) < 13
     assert Image.open("hogpose-demo.jpg").size == (512, 600)
-    assert not {"torch", "sklearn", "zarr"} & set(result.stderr.split())
+    assert not {"torch", "sklearn", "zarr", "distributed", "av"} & set(result.stderr.split())
 
 
 def test_the_doctor_compares_each_kernel(cuda, capsys):
@@ -223,7 +172,10 @@ def test_the_doctor_notices_a_wrong_kernel_and_a_missing_gpu(emulated, monkeypat
 def test_a_token_has_its_eyes_level_and_in_place(portrait, width, turn):
     Image.fromarray(portrait).rotate(turn, Image.Resampling.BICUBIC).save("tilted.png")
     assert main(["token", "tilted.png", "photos/grey.png", "-o", "tokens", "--width", str(width)]) == 0
-    assert sorted(path.name for path in Path("tokens").iterdir()) == ["tilted.png.token0.jpg", "tokens.csv"]
+    assert sorted(path.name for path in Path("tokens").glob("[!.]*")) == [
+        "tilted.png.token0.jpg",
+        "tokens.csv",
+    ]
     (face,) = annotate("tokens/tilted.png.token0.jpg")
     assert (face["width"], face["height"]) == (width, width * 4 // 3)
     eyes = column([face], "right_eye_x", "right_eye_y", "left_eye_x", "left_eye_y")
@@ -240,11 +192,11 @@ def test_a_token_puts_marked_eyes_on_the_standards_pixels():
 
 def test_a_rerun_replaces_its_own_pictures_and_no_other_photos():
     annotate("photos/more", "--save-crops", "crops")
-    annotate("photos/more", "--save-crops", "crops", "--max-faces", "1")
+    annotate("photos/more", "--save-crops", "crops", "--max-faces", "1", "--restart")
     (first,) = Path("crops").iterdir()
     before = first.read_bytes()
     for _ in range(2):
-        annotate("photos/a ü.jpg", "--save-crops", "crops")
+        annotate("photos/a ü.jpg", "--save-crops", "crops", "--restart")
     assert len(list(Path("crops").iterdir())) == 2 and first.read_bytes() == before
 
 
@@ -253,13 +205,3 @@ def test_a_picture_that_cannot_be_written_does_not_cost_the_table(capsys):
     assert len(annotate("photos/more", "--overlays", "overlays", status=1)) == 3
     assert "1 photos lack their pictures" in capsys.readouterr().err
     assert [path.name for path in Path("overlays").iterdir()] == ["a ü.jpg.overlay.jpg"]
-
-
-def test_worker_processes_give_what_threads_give(device, monkeypatch):
-    monkeypatch.setattr(runner, "_SHARD_FILES", 1)
-    expected = annotate("photos", status=3, device=device)
-    monkeypatch.setattr(runner, "_FILES_WORTH_PROCESSES", 1)
-    monkeypatch.setattr(runner, "_MOST_THREADS", 1)
-    monkeypatch.setattr(runner, "cpu_count", lambda: 2)
-    assert annotate("photos", "--overlays", "overlays", status=3, device=device) == expected
-    assert len(list(Path("overlays").rglob("*.jpg"))) == 3

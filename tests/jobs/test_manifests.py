@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hogpose_jobs import JobError
-from hogpose_jobs.inputs.manifests import Input, read_manifest
+from hogpose_jobs.inputs.manifests import read_manifest
+from hogpose_jobs.inputs.records import Input
 
 ROWS = [
     {"source": "in/é 1.jpg", "id": "007", "x": -1.5, "y": 2, "w": 30, "h": 40},
@@ -16,13 +17,17 @@ ROWS = [
 ]
 
 
+def listed(path, *cells, **named):
+    return Input(str(path), *cells, **named, repeats=True)
+
+
 def expected(folder):
-    return [Input(folder / "in/é 1.jpg", "007", (-1.5, 2, 30, 40)), Input(folder / "b.jpg")]
+    return [listed(folder / "in/é 1.jpg", "007", (-1.5, 2, 30, 40)), listed(folder / "b.jpg")]
 
 
 def read(folder, text, name="list.csv", encoding="utf-8"):
     (folder / name).write_bytes(text.encode(encoding))
-    return read_manifest(folder / name)
+    return list(read_manifest(str(folder / name)))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +53,7 @@ def test_beside_decimal_commas_a_point_marks_thousands(tmp_path):
 def test_json_lines_parquet_and_coco(tmp_path):
     assert read(tmp_path, "\n\n".join(map(json.dumps, ROWS)), "list.jsonl") == expected(tmp_path)
     pq.write_table(pa.Table.from_pylist(ROWS), tmp_path / "list.parquet")
-    assert read_manifest(tmp_path / "list.parquet") == expected(tmp_path)
+    assert list(read_manifest(f"{tmp_path}/list.parquet")) == expected(tmp_path)
     coco = {
         "images": [{"id": 5, "file_name": "in/é 1.jpg"}, {"id": 6, "file_name": "b.jpg"}],
         "annotations": [{"id": "007", "image_id": 5, "bbox": [-1.5, 2, 30, 40]}],
@@ -71,7 +76,9 @@ def test_whatever_a_csv_writer_writes_comes_back(tmp_path, rows, delimiter):
         csv.writer(file, delimiter=delimiter).writerows(
             [("source", "id", *"xywh"), *((text, text, *box) for text, box in rows)]
         )
-    assert read_manifest(tmp_path / "list.csv") == [Input(tmp_path / text, text, box) for text, box in rows]
+    assert list(read_manifest(f"{tmp_path}/list.csv")) == [
+        listed(tmp_path / text, text, box) for text, box in rows
+    ]
 
 
 @pytest.mark.parametrize(
@@ -83,13 +90,12 @@ def test_whatever_a_csv_writer_writes_comes_back(tmp_path, rows, delimiter):
         ("a.jpg,inf,2,3,4", "in pixels"),
         ('a.jpg,"1,234",2,3,4', "decimals or thousands"),
         (",1,2,3,4", "source must be"),
-        ("s3://bucket/a.jpg,1,2,3,4", "local file"),
     ],
 )
 def test_a_bad_row_spoils_only_itself(tmp_path, row, cause):
     bad, good = read(tmp_path, f"source,x,y,w,h\n{row}\nb.jpg,1,2,3,4\n")
     assert cause in bad.error and "list.csv, line 2" in bad.error
-    assert good == Input(tmp_path / "b.jpg", box=(1, 2, 3, 4))
+    assert good == listed(tmp_path / "b.jpg", box=(1, 2, 3, 4))
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,11 @@ import os
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
+from pillow_heif import register_heif_opener
 
-from hogpose_jobs.inputs import photos
+from hogpose_jobs.errors import PhotoError
 from hogpose_jobs.inputs.folders import find_photos
-from hogpose_jobs.inputs.photos import PhotoError, read_photo
+from hogpose_jobs.inputs.photos import read_photo
 
 STORED_AS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -21,6 +22,7 @@ STORED_AS = {
 
 @pytest.fixture
 def image(portrait):
+    register_heif_opener()
     return Image.fromarray(portrait).reduce(2)
 
 
@@ -32,7 +34,7 @@ def assert_shows(photo, image):
 @pytest.mark.parametrize(
     ("suffix", "mode"),
     [
-        *((suffix, "RGB") for suffix in ("jpg", "png", "webp", "avif", "tif", "bmp", "ppm", "jp2")),
+        *((suffix, "RGB") for suffix in ("jpg", "png", "webp", "avif", "heic", "tif", "bmp", "ppm", "jp2")),
         *(("png", mode) for mode in ("L", "P", "RGBA", "LA")),
         ("jpg", "CMYK"),
         ("gif", "L"),
@@ -53,14 +55,14 @@ def test_deep_grey_is_scaled_and_not_clipped(tmp_path, image, white):
     assert_shows(read_photo(tmp_path / "deep.png"), image)
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif", "heic"])
 @pytest.mark.parametrize("orientation", STORED_AS)
 @pytest.mark.parametrize("mode", ["RGB", "L"])
 def test_photos_come_out_upright(tmp_path, image, suffix, orientation, mode):
     image = image.convert(mode)
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
-    image.transpose(STORED_AS[orientation]).save(tmp_path / f"photo.{suffix}", exif=exif)
+    image.transpose(STORED_AS[orientation]).save(tmp_path / f"photo.{suffix}", exif=exif.tobytes())
     assert_shows(read_photo(tmp_path / f"photo.{suffix}", lambda width, height: 200), image)
 
 
@@ -82,7 +84,7 @@ def test_a_jpeg_is_decoded_no_larger_than_needed(tmp_path, image):
     assert reductions == [1, 2, 4, 8]
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "avif", "tif", "bmp", "gif", "ppm"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "avif", "heic", "tif", "bmp", "gif", "ppm"])
 @pytest.mark.parametrize("share", [0, 0.001, 0.6])
 def test_a_cut_off_file_is_an_error(tmp_path, image, suffix, share):
     path = tmp_path / f"photo.{suffix}"
@@ -92,17 +94,23 @@ def test_a_cut_off_file_is_an_error(tmp_path, image, suffix, share):
         read_photo(path)
 
 
-def test_other_failures_name_their_cause(tmp_path, image, monkeypatch):
-    os.mkfifo(tmp_path / "pipe.jpg")
-    image.save(tmp_path / "large.png")
-    monkeypatch.setattr(photos, "MAX_PIXELS", 1000)
-    for name, cause in (
-        ("pipe.jpg", "not a regular file"),
-        ("gone.jpg", "No such file"),
-        ("large.png", "megapixels"),
-    ):
-        with pytest.raises(PhotoError, match=cause):
-            read_photo(tmp_path / name)
+def test_a_progressive_jpeg_gives_the_same_pixels_and_is_refused_if_cut_off(tmp_path, image):
+    for name, progressive in (("plain.jpg", False), ("progressive.jpg", True)):
+        image.save(tmp_path / name, progressive=progressive)
+    assert (
+        read_photo(tmp_path / "plain.jpg").pixels == read_photo(tmp_path / "progressive.jpg").pixels
+    ).all()
+    os.truncate(tmp_path / "progressive.jpg", (tmp_path / "progressive.jpg").stat().st_size - 500)
+    with pytest.raises(PhotoError):
+        read_photo(tmp_path / "progressive.jpg")
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [15812, 60000])
+def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
+    (tmp_path / "large.pgm").write_bytes(b"P5 %d %d 255 " % (side, side))
+    with pytest.raises(PhotoError, match="250 megapixels"):
+        read_photo(tmp_path / "large.pgm")
 
 
 def test_folders_are_walked_in_order_past_clutter_and_loops(tmp_path):

@@ -14,7 +14,7 @@ from hogpose_kernels.suppress import suppress
 _STARTS = np.array([[0, 0, 0, turn] for turn in (0, -0.7, 0.7)], np.float32)
 """Moves from which to look for the face in a given box, which says nothing of roll."""
 
-_SAME_WINDOW, _SAME_FACE = 0.7, 0.55
+_SAME_WINDOW, SAME_FACE = 0.7, 0.55
 _LIFT = 4.0
 """How far below the wanted logit a face may be at the aligner's first look, and still get a second."""
 
@@ -53,7 +53,7 @@ class Detector:
         faces = self.aligner.align(pyramid, faces.photos, faces.windows)
         faces = _best(faces[xp.flatnonzero(faces.logits > least_logit - _LIFT)], pyramid, _SAME_WINDOW, False)
         faces = self._look_again(pyramid, faces)
-        return _best(faces[xp.flatnonzero(faces.logits >= least_logit)], pyramid, _SAME_FACE, True)
+        return _best(faces[xp.flatnonzero(faces.logits >= least_logit)], pyramid, SAME_FACE, True)
 
     def settle(
         self, pyramid: Pyramid, photos: Array, windows: Array, smallest_faces: HostArray | None = None

@@ -1,13 +1,16 @@
 """A model: the way from grey photos to a table of faces."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from hogpose.detection import tiles as tiling
 from hogpose.detection.alignment import Faces
 from hogpose.detection.detector import Detector
+from hogpose.detection.tiles import Tile
 from hogpose.estimation import Estimator
 from hogpose.frontal import verdicts
 from hogpose.geometry.rotations import to_angles
@@ -18,11 +21,18 @@ from hogpose_kernels.devices import Array, HostArray, device_of, namespace, to_h
 from hogpose_kernels.pyramid import Pyramid, build_pyramid
 
 Table: TypeAlias = dict[str, HostArray]
+Spread: TypeAlias = Callable[[list[Tile]], list[HostArray]]
 
 BOX = ("x", "y", "w", "h")
 EYES = ("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y")
 ANGLES = ("yaw", "pitch", "roll")
 MEASURES = (*BOX, "score", *EYES, *ANGLES, "expected_error")
+
+# Within the model a face is one row of numbers: its measures, its window, its logit and perhaps its HOG.
+_ROW = (*MEASURES, "window_x", "window_y", "side", "turn", "logit")
+_WINDOW, _LOGIT, _DESCRIPTOR = slice(len(MEASURES), len(_ROW) - 1), len(_ROW) - 1, slice(len(_ROW), None)
+_LENGTHS = np.flatnonzero(np.isin(_ROW, (*BOX, *EYES, "window_x", "window_y", "side")))
+_XS = np.flatnonzero([name.rpartition("_")[2] == "x" for name in _ROW])
 
 BATCH_PIXELS = {"cpu": 2_000_000, "cuda": 200_000_000}
 _SIZE_TOLERANCE = 0.8
@@ -63,29 +73,89 @@ class Model:
         """
         return self.measure(pictures(images, boxes), Settings(**settings))
 
-    def measure(self, batch: Sequence[Picture], settings: Settings) -> Table:
-        """Do the work of `annotate`, on pictures that are already grey and checked."""
-        owners, rows = [np.zeros(0, np.int64)], [np.zeros((0, len(MEASURES)))]
-        trips = list(_trips(batch, BATCH_PIXELS[self.device]))
+    def measure(
+        self,
+        batch: Sequence[Picture],
+        settings: Settings,
+        describe: bool = False,
+        spread: Spread | None = None,
+    ) -> Table:
+        """Do the work of `annotate`, on pictures that are already grey and checked.
+
+        With `describe`, the column `descriptor` has the estimator's HOG of each aligned face.
+        `spread` maps `measure_tile` over a large picture's tiles, perhaps on other workers.
+        """
+        spans = {
+            index: tiling.SPAN
+            for index, picture in enumerate(batch)
+            if tiling.is_large(picture, _smallest_face(picture, settings))
+        }
+        image, rows = self._rows(batch, spans, settings, describe, spread)
+        table = {"image": image, "face": np.arange(len(image)) - np.searchsorted(image, image)}
+        table.update(zip(MEASURES, rows[:, : len(MEASURES)].T.copy(), strict=True))
+        table["frontal"] = verdicts(stacked(table, ANGLES), table["expected_error"], settings.frontal_limits)
+        if describe:
+            table["descriptor"] = rows[:, _DESCRIPTOR].astype(np.float32)
+        return table
+
+    def measure_tile(self, tile: Tile, settings: Settings, describe: bool) -> HostArray:
+        """Return the rows of the faces that a tile owns, in the whole photo's pixels."""
+        own = replace(settings, min_face=tile.smallest_face, max_faces=None)
+        _, rows = self._rows([tile.picture], {}, own, describe, None)
+        rows[:, _XS] += tile.origin[0]
+        rows[:, _XS + 1] += tile.origin[1]
+        return rows[tile.owns(rows[:, _WINDOW])]
+
+    def _rows(
+        self,
+        batch: Sequence[Picture],
+        spans: dict[int, float],
+        settings: Settings,
+        describe: bool,
+        spread: Spread | None,
+    ) -> tuple[HostArray, HostArray]:
+        """Return each face's picture and row. `spans` has the size of tile for the pictures that need them.
+
+        A trip that does not fit in memory is halved, and a single picture that does not is tiled.
+        """
+        width = _DESCRIPTOR.start + describe * prod(self.estimator.descriptor.grid)
+        owners, rows = [np.zeros(0, np.int64)], [np.zeros((0, width))]
+        whole = ((index, picture) for index, picture in enumerate(batch) if index not in spans)
+        trips = list(_trips(whole, BATCH_PIXELS[self.device]))
         while trips:
             indices = trips.pop()
             try:
-                photos, measures = self._measure_trip([batch[index] for index in indices], settings)
+                photos, measures = self._measure_trip([batch[index] for index in indices], settings, describe)
             except MemoryError:
-                if len(indices) == 1:
+                if len(indices) > 1:
+                    trips += indices[::2], indices[1::2]
+                elif face := _smallest_face(picture := batch[indices[0]], settings):
+                    spans[indices[0]] = max(picture.pixels.shape) * picture.reduction / face / 3
+                else:
                     raise
-                trips += indices[::2], indices[1::2]
             else:
                 owners.append(np.array(indices)[photos])
                 rows.append(measures)
+        for index, span in spans.items():
+            rows.append(self._in_tiles(batch[index], span, settings, describe, spread))
+            owners.append(np.full(len(rows[-1]), index))
         order = np.argsort(np.concatenate(owners), kind="stable")
-        image = np.concatenate(owners)[order]
-        table = {"image": image, "face": np.arange(len(image)) - np.searchsorted(image, image)}
-        table.update(zip(MEASURES, np.concatenate(rows)[order].T.copy(), strict=True))
-        table["frontal"] = verdicts(stacked(table, ANGLES), table["expected_error"], settings.frontal_limits)
-        return table
+        return np.concatenate(owners)[order], np.concatenate(rows)[order]
 
-    def _measure_trip(self, trip: list[Picture], settings: Settings) -> tuple[HostArray, HostArray]:
+    def _in_tiles(
+        self, picture: Picture, span: float, settings: Settings, describe: bool, spread: Spread | None
+    ) -> HostArray:
+        tiles = list(tiling.tiles(picture, _smallest_face(picture, settings), span))
+        if tiles[0].picture.pixels.size == picture.pixels.size:
+            raise MemoryError(f"no room for a tile of {picture.pixels.shape} pixels")
+        rows = np.concatenate(
+            spread(tiles) if spread else [self.measure_tile(own, settings, describe) for own in tiles]
+        )
+        return rows[tiling.distinct(rows[:, _WINDOW], rows[:, _LOGIT], settings.max_faces)]
+
+    def _measure_trip(
+        self, trip: list[Picture], settings: Settings, describe: bool
+    ) -> tuple[HostArray, HostArray]:
         """One trip to the device and back. Either all of the pictures have boxes, or none."""
         pixels = [to_host(picture.pixels) if self.device == "cpu" else picture.pixels for picture in trip]
         pyramid = build_pyramid(pixels, self.device)
@@ -101,9 +171,11 @@ class Model:
             smallest = np.maximum(pyramid.shapes.min(axis=1) * CROP_FACE, SMALLEST_FACE)
             faces = self._in_boxes(pyramid, np.arange(len(trip)), frames, smallest, settings)
         else:
-            faces = self._search(pyramid, reductions, settings)
-        photos, rows = to_host(faces.photos), to_host(self._measures(pyramid, faces)).astype(np.float64)
-        rows[:, np.isin(MEASURES, BOX + EYES)] *= reductions[photos, None]
+            smallest = np.array([_smallest_face(picture, settings) for picture in trip]) / reductions
+            faces = self._search(pyramid, smallest, settings)
+        photos = to_host(faces.photos)
+        rows = to_host(self._measures(pyramid, faces, describe)).astype(np.float64)
+        rows[:, _LENGTHS] *= reductions[photos, None]
         if boxes is not None:
             rows[:, : len(BOX)] = boxes
         return photos, rows
@@ -122,10 +194,8 @@ class Model:
             return self.detector.settle(pyramid, xp.asarray(photos), windows, smallest)
         return self.detector.inspect(pyramid, xp.asarray(photos), windows)
 
-    def _search(self, pyramid: Pyramid, reductions: HostArray, settings: Settings) -> Faces:
+    def _search(self, pyramid: Pyramid, smallest: HostArray, settings: Settings) -> Faces:
         xp = namespace(pyramid.pixels)
-        full_sizes = pyramid.shapes[:, ::-1] * reductions[:, None]
-        smallest = np.array([settings.smallest_face(*size) for size in full_sizes.tolist()]) / reductions
         with np.errstate(divide="ignore"):
             least_logit = float(np.log(settings.min_score) - np.log1p(-settings.min_score))
         faces = self.detector.detect(pyramid, smallest, least_logit)
@@ -136,7 +206,7 @@ class Model:
             faces = faces[xp.flatnonzero(ranks < settings.max_faces)]
         return faces
 
-    def _measures(self, pyramid: Pyramid, faces: Faces) -> Array:
+    def _measures(self, pyramid: Pyramid, faces: Faces, describe: bool) -> Array:
         xp = namespace(pyramid.pixels)
         rotations = self.estimator.rotations(pyramid, faces)
         columns = [
@@ -145,14 +215,27 @@ class Model:
             faces.eyes.reshape(len(rotations), 4),
             to_angles(rotations),
             self.estimator.expected_errors(faces, rotations)[:, None],
+            faces.windows,
+            faces.logits[:, None],
         ]
+        if describe:
+            descriptor = self.estimator.descriptor
+            columns.append(descriptor.over_windows(descriptor.describe, pyramid, faces.photos, faces.windows))
         return xp.concatenate(columns, axis=1)
 
 
-def _trips(batch: Sequence[Picture], pixels: int) -> Iterator[list[int]]:
+def _smallest_face(picture: Picture, settings: Settings) -> float:
+    """Return the height to search for, or zero if the picture is not searched."""
+    if picture.boxes is not None or settings.crops:
+        return 0
+    height, width = picture.pixels.shape
+    return settings.smallest_face(width * picture.reduction, height * picture.reduction)
+
+
+def _trips(batch: Iterable[tuple[int, Picture]], pixels: int) -> Iterator[list[int]]:
     """Split the pictures into groups of about so many pixels, which take the same way through the stages."""
     groups: dict[tuple[bool, str], tuple[list[int], int]] = {}
-    for index, picture in enumerate(batch):
+    for index, picture in batch:
         way = picture.boxes is None, device_of(picture.pixels)
         indices, held = groups.pop(way, ([], 0))
         indices.append(index)

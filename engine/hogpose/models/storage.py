@@ -6,6 +6,7 @@ them needs a new `VERSION` and a migration.
 
 import json
 from dataclasses import fields
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -84,21 +85,30 @@ def save(model: Model, file: BinaryIO) -> None:
     np.savez_compressed(file, description=np.array(json.dumps(description).encode()), **arrays)
 
 
-def load(name_or_path: str | PathLike[str] = "default", device: str = "auto") -> Model:
-    """Load a shipped model, `default` or `hog-svr`, or a model file, onto `auto`, `cpu` or `cuda`."""
+def model_path(name_or_path: str | PathLike[str]) -> Path:
     path = Path(__file__).with_name(f"{name_or_path}.npz") if name_or_path in SHIPPED else Path(name_or_path)
     if not path.is_file():
         raise ModelError(f"{name_or_path} is neither a model file nor a shipped model ({', '.join(SHIPPED)})")
-    device = choose_device(device)
+    return path
+
+
+def load(name_or_path: str | PathLike[str] = "default", device: str = "auto") -> Model:
+    """Load a shipped model, `default` or `hog-svr`, or a model file, onto `auto`, `cpu` or `cuda`."""
+    path = model_path(name_or_path)
+    return from_bytes(path.read_bytes(), choose_device(device), str(path))
+
+
+def from_bytes(data: bytes, device: str, name: str) -> Model:
+    """Build the model that a file held on `cpu` or `cuda`. `name` is for errors."""
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+        with np.lib.npyio.NpzFile(BytesIO(data), allow_pickle=False) as arrays:
             description = json.loads(arrays["description"].item())
             if description["format"] == FORMAT and description["version"] <= VERSION:
                 stages = (_built(description[stage], arrays, device) for stage in ("detector", "estimator"))
                 return Model(next(stages), next(stages), description["provenance"])
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-        raise ModelError(f"{path} is damaged, or is not a hogpose model ({error})") from error
+        raise ModelError(f"{name} is damaged, or is not a hogpose model ({error})") from error
     raise ModelError(
-        f"{path} has the format {description['format']} {description['version']}, and this hogpose reads "
+        f"{name} has the format {description['format']} {description['version']}, and this hogpose reads "
         f"{FORMAT} up to {VERSION}; upgrade hogpose"
     )

@@ -1,1 +1,1 @@
-"""What a job reads: photos, the folders that hold them and the manifests that list them."""
+"""What a job reads: photos, the folders and files that hold them, and the manifests that list them."""

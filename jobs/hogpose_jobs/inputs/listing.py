@@ -1,26 +1,183 @@
-"""From the paths that a user names to the inputs of a job."""
+"""From the names that a user gives to the inputs of a job, one at a time."""
 
-from collections.abc import Callable, Iterable
-from pathlib import Path
+import logging
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import chain
 
+import pyarrow as pa
+
+from hogpose.settings import SettingError
 from hogpose_jobs.errors import JobError
-from hogpose_jobs.inputs.folders import find_photos
-from hogpose_jobs.inputs.manifests import READERS, Input, absolute, read_manifest
+from hogpose_jobs.execution.sandboxes import Sandboxes
+from hogpose_jobs.inputs import indexes
+from hogpose_jobs.inputs.containers import container_of
+from hogpose_jobs.inputs.containers.columns import image_column, open_parquet
+from hogpose_jobs.inputs.folders import Found, is_folder, is_photo, look_at, match, walk
+from hogpose_jobs.inputs.manifests import READERS, read_manifest
+from hogpose_jobs.inputs.records import Input
+from hogpose_jobs.state.plan import Plan
+from hogpose_jobs.storage.locations import PathName, is_private, is_url, locate, shown, suffix_of
+from hogpose_jobs.storage.reading import Facts, find
+from hogpose_jobs.storage.retries import DeniedError, StorageError
+from hogpose_jobs.storage.stores import is_store
+from hogpose_jobs.streams import ahead
+
+_log = logging.getLogger(__name__)
+
+_LOOKUPS, _INDEXERS = 32, 8
+_LONGEST_TIMEOUT = 86400
 
 
-def list_inputs(paths: Iterable[Path], is_output: Callable[[Path], bool]) -> list[Input]:
-    """Expand folders and manifests. A photo that is named twice, other than by manifests, is listed once."""
-    inputs: list[Input] = []
-    seen: set[Path] = set()
-    for path in map(absolute, paths):
-        if not path.exists():
-            raise JobError(f"{path} does not exist")
-        if path.suffix.lower() in READERS and not path.is_dir():
-            inputs += read_manifest(path)
-            continue
-        photos = [photo for photo in find_photos(path) if not is_output(photo)] if path.is_dir() else [path]
-        inputs += [Input(photo) for photo in photos if photo not in seen]
-        seen.update(photos)
-    if not inputs:
+@dataclass(frozen=True)
+class Reading:
+    frame_step: int
+    decode_timeout: float
+
+    def __post_init__(self) -> None:
+        if self.frame_step < 1:
+            raise SettingError(f"the frame step must be at least 1, not {self.frame_step}")
+        if not 0 < self.decode_timeout <= _LONGEST_TIMEOUT:
+            raise SettingError(
+                f"the decode timeout must be above 0 and at most a day, not {self.decode_timeout}"
+            )
+
+
+def located(inputs: PathName | Iterable[PathName]) -> list[str]:
+    return [locate(name) for name in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+
+
+def _file(source: str, facts: Facts | StorageError) -> Input:
+    if isinstance(facts, StorageError):
+        return Input(source, error=facts.cause)
+    if facts.kind != "file":  # Opening a pipe would hang.
+        return Input(source, error="not a regular file")
+    return Input(source, stamp=facts.stamp, size=facts.size, serial=is_private(source))
+
+
+def _stamped(row: Input) -> Input:
+    file = _file(row.source, look_at(row.source))
+    return row._replace(error=row.error or file.error, stamp=file.stamp, size=file.size, serial=file.serial)
+
+
+def _holds_images(source: str) -> bool:
+    """Say whether a Parquet file has the photos in it, rather than their paths."""
+    try:
+        schema = open_parquet(source).schema_arrow
+    except (OSError, pa.ArrowException):
+        return False
+    if "source" in (name.strip().lower() for name in schema.names):
+        with suppress(StopIteration):
+            if isinstance(look_at(next(read_manifest(source)).source), Facts):
+                return False
+    return image_column(source, schema) is not None
+
+
+def _store(source: str) -> Input:
+    digest = sha256()
+    for location, facts in chain(walk(source), [(source, look_at(f"{source}/.zarray"))]):
+        digest.update(ascii((location, facts.stamp if isinstance(facts, Facts) else None)).encode())
+    return Input(source, stamp=digest.hexdigest(), container="arrays")
+
+
+@dataclass(frozen=True)
+class _Listing:
+    indexes: indexes.Indexes
+    frame_step: int
+    is_output: Callable[[str], bool]
+
+    def inputs(self, names: Iterable[str]) -> Iterator[Input]:
+        """Expand patterns, folders, manifests and containers, in order."""
+        files = chain.from_iterable(map(self._named, names))
+        parts = ahead(self._opened, files, _INDEXERS, lambda file: file.container in indexes.KEPT)
+        return chain.from_iterable(parts)
+
+    def _named(self, name: str) -> Iterator[Input]:
+        if facts := find(name):
+            yield from self._expanded(name, facts)
+            return
+        if not re.search(r"[*?[]", name):
+            raise JobError(f"{shown(name)} does not exist")
+        matched, suffix = False, suffix_of(name)
+        for location, found in match(name):
+            # `*` takes what a folder would give, and other kinds of file only by their suffix.
+            usable = is_photo(location) or container_of(location) not in (None, "columns") or is_folder(found)
+            if (usable or (suffix and suffix_of(location) == suffix)) and not self.is_output(location):
+                matched = True
+                yield from self._expanded(location, found)
+        if not matched:
+            raise JobError(f"{shown(name)} does not exist, and matches no photos as a pattern")
+
+    def _expanded(self, source: str, facts: Facts | StorageError) -> Iterable[Input]:
+        if is_folder(facts):
+            with suppress(DeniedError):
+                if is_store(source):
+                    return [_store(source)]
+            return self._in_folder(source)
+        file, container = _file(source, facts), container_of(source)
+        if file.error:
+            return [file]
+        if suffix_of(source) in READERS and not (container and _holds_images(source)):
+            return ahead(_stamped, read_manifest(source), _LOOKUPS, lambda row: is_url(row.source))
+        return [file._replace(container=container)]
+
+    def _in_folder(self, folder: str) -> Iterator[Input]:
+        """Yield a folder's photos or, if it has none, its archives, videos and tables of images."""
+        others: list[Found] = []
+        photos = 0
+        for location, facts in walk(folder):
+            if self.is_output(location):
+                continue
+            if is_photo(location):
+                photos += 1
+                yield _file(location, facts)
+            elif container_of(location):
+                others.append((location, facts))
+            elif isinstance(facts, DeniedError) and (is_url(location) or os.path.isdir(location)):
+                yield _file(location, facts)
+            elif type(facts) is StorageError and not os.path.islink(location):
+                raise facts  # It may be a folder, whose photos would be taken for removed.
+        if not photos:
+            for location, facts in others:
+                if container_of(location) != "columns" or _holds_images(location):
+                    yield from self._expanded(location, facts)
+        elif passed := [location for location, _ in others if container_of(location) != "columns"]:
+            message = "passed over %d archives and videos among photos, such as %s; name them to read them"
+            _log.info(message, len(passed), shown(passed[0]))
+
+    def _opened(self, file: Input) -> Iterable[Input]:
+        if not file.container:
+            return (file,)
+        inputs = self.indexes.prepare(file) if file.container in indexes.KEPT else self._listed(file)
+        if file.container == "videos":
+            inputs = (own for own in inputs if not (own.frame or 0) % self.frame_step)
+        return (own._replace(serial=True) for own in inputs) if is_private(file.source) else inputs
+
+    def _listed(self, file: Input) -> Iterator[Input]:
+        try:
+            yield from indexes.contents(file)
+        except DeniedError as error:
+            yield _file(file.source, error)
+        except (ValueError, OSError, pa.ArrowException) as error:
+            raise JobError(f"cannot use {shown(file.source)}: {error}") from error
+
+
+def list_into(
+    plan: Plan,
+    names: list[str],
+    reading: Reading,
+    index_folder: str,
+    is_output: Callable[[str], bool] = lambda location: False,
+) -> int:
+    """Put every input in a plan, and return how many there are."""
+    with Sandboxes(_INDEXERS, reading.decode_timeout) as sandboxes:
+        kept = indexes.Indexes(index_folder, sandboxes)
+        total = plan.add_inputs(_Listing(kept, reading.frame_step, is_output).inputs(names))
+    if not total:
         raise JobError("the inputs hold no photos")
-    return inputs
+    kept.prune()
+    return total

@@ -5,19 +5,23 @@ Pillow decodes, because it refuses a cut-off file where OpenCV returns part of a
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from hogpose_jobs.errors import JobError
+from hogpose.settings import ENOUGH_FACE
+from hogpose_jobs import deadlines
+from hogpose_jobs.errors import PhotoError
+from hogpose_jobs.storage.reading import open_file
 from hogpose_kernels.devices import HostArray
 
 MAX_PIXELS = 250_000_000
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
-_ENOUGH_FACE_PX = 96
-"""A face this high gains nothing from more pixels."""
+_TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
+_PIXELS_PER_ALLOWANCE = 10_000_000
+_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -33,16 +37,7 @@ _UPRIGHT = {
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 
-class PhotoError(JobError):
-    """One photo cannot be read."""
-
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(f"{path}: {cause}")
-        self.cause = cause
-
-
-@dataclass(frozen=True)
-class Photo:
+class Photo(NamedTuple):
     pixels: HostArray
     """uint8 `(h, w)`, or `(h, w, 3)` RGB if colour was asked for."""
     width: int
@@ -53,25 +48,64 @@ class Photo:
     colour_profile: bytes | None
 
 
+def check_pixels(count: int) -> None:
+    if count > MAX_PIXELS:
+        raise PhotoError(_TOO_LARGE)
+
+
+@cache
+def _add_video_codecs() -> None:
+    """Load the decoders of AVIF and HEIC, with one thread each."""
+    from PIL import AvifImagePlugin
+    from pillow_heif import register_heif_opener
+
+    AvifImagePlugin.DEFAULT_MAX_THREADS = 1
+    register_heif_opener(decode_threads=1, thumbnails=False, depth_images=False, aux_images=False)
+
+
+def decode_photo(
+    data: BinaryIO | HostArray, smallest_face: Callable[[int, int], float] | None = None, mode: str = "L"
+) -> Photo:
+    """Decode an open file, or convert an array `(h, w)` or `(h, w, channels)`.
+
+    `smallest_face` maps a width and height to the height of the least face that matters.
+    """
+    try:
+        if isinstance(data, np.ndarray):
+            return _from_array(data, mode)
+        data.seek(0)
+        if not (head := data.read(8)):
+            raise PhotoError("the file is empty")
+        if boxed := head[4:] == b"ftyp":
+            _add_video_codecs()
+        with Image.open(data, formats=("AVIF", "HEIF") if boxed else _FORMATS) as image:
+            return _decode(image, smallest_face, mode)
+    except UnidentifiedImageError as error:
+        raise PhotoError("not an image in a supported format") from error
+    except Image.DecompressionBombError as error:
+        raise PhotoError(_TOO_LARGE) from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
+        raise PhotoError(str(error).strip()) from error
+
+
 def read_photo(
     path: Path, smallest_face: Callable[[int, int], float] | None = None, mode: str = "L"
 ) -> Photo:
-    """Decode a file. `smallest_face` maps a width and height to the height of the least face that matters."""
     try:
-        if not path.is_file():
-            # Raises for a missing file or a folder that cannot be listed. Opening a pipe would hang.
-            any(path.iterdir()) if path.is_dir() else path.stat()
-            raise PhotoError(path, "not a regular file")
         # Given a path, Pillow maps a plain TIFF into memory, and then turns it wrongly.
-        with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
-            return _decode(image, smallest_face, mode)
-    except UnidentifiedImageError as error:
-        cause = "not an image in a supported format" if path.stat().st_size else "the file is empty"
-        raise PhotoError(path, cause) from error
-    except Image.DecompressionBombError as error:
-        raise PhotoError(path, f"more than {MAX_PIXELS // 10**6} megapixels") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error) as error:
-        raise PhotoError(path, getattr(error, "strerror", None) or str(error)) from error
+        return decode_photo(open_file(str(path)), smallest_face, mode)
+    except PhotoError as error:
+        raise PhotoError(f"{path}: {error}") from error
+
+
+def _from_array(values: HostArray, mode: str) -> Photo:
+    values = values[..., 0] if values.shape[2:] == (1,) else values
+    if not values.size:
+        raise PhotoError("the image is empty")
+    values = values if values.dtype == np.uint8 else _to_8_bit(values)
+    if values.ndim == 2 and mode == "L":
+        return Photo(np.ascontiguousarray(values), values.shape[1], values.shape[0], 1, None)
+    return _decode(Image.fromarray(values), None, mode)
 
 
 def _orientation(image: Image.Image) -> int:
@@ -86,17 +120,21 @@ def _reduce(image: Image.Image, face: float, mode: str) -> int:
     (width, height), turned = image.size, _orientation(image) in _UPRIGHT
     # Turning a photo with a partial last pixel would shift every position.
     factors = (factor for factor in (8, 4, 2) if not (turned and (width % factor or height % factor)))
-    factor = next((factor for factor in factors if factor <= min(face / _ENOUGH_FACE_PX, width, height)), 1)
+    factor = next((factor for factor in factors if factor <= min(face / ENOUGH_FACE, width, height)), 1)
     drafted = image.draft(mode, (width // factor, height // factor))
     return round(width / drafted[1][2]) if drafted else 1
 
 
+def _to_8_bit(values: HostArray) -> HostArray:
+    # Deep files seldom fill their range, apart from stray pixels, and `convert` would clip them.
+    deep = np.nan_to_num(values.astype(np.float32), posinf=0)
+    white = max(2 ** np.ceil(np.log2(np.percentile(deep, 99.9).clip(0) + 1)) - 1, 1)
+    return (deep.clip(0, white) * (255 / white) + 0.5).astype(np.uint8)
+
+
 def _opaque_8_bit(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
-        # Deep files seldom fill their range, apart from stray pixels, and `convert` would clip them.
-        deep = np.nan_to_num(np.asarray(image, np.float32), posinf=0)
-        white = max(2 ** np.ceil(np.log2(np.percentile(deep, 99.9).clip(0) + 1)) - 1, 1)
-        return Image.fromarray((deep.clip(0, white) * (255 / white) + 0.5).astype(np.uint8))
+        return Image.fromarray(_to_8_bit(np.asarray(image)))
     if image.has_transparency_data:
         return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image
@@ -104,8 +142,8 @@ def _opaque_8_bit(image: Image.Image) -> Image.Image:
 
 def _decode(image: Image.Image, smallest_face: Callable[[int, int], float] | None, mode: str) -> Photo:
     width, height = image.size
-    if width * height > MAX_PIXELS:
-        raise Image.DecompressionBombError
+    check_pixels(width * height)
+    deadlines.renew(1 + width * height / _PIXELS_PER_ALLOWANCE)
     profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA") else None
     jpeg = image.format in ("JPEG", "MPO")
     reduction = _reduce(image, smallest_face(width, height) if smallest_face else 0, mode) if jpeg else 1

@@ -1,81 +1,110 @@
 """The picture files of a job: their names, and which to write for a photo."""
 
-import logging
 import os
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from io import BytesIO
 from itertools import count
-from pathlib import Path
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
 from hogpose.geometry.tokens import MAX_YAW, MIN_WIDTH
 from hogpose.models.model import BOX, EYES, Table, stacked
-from hogpose_jobs.inputs.photos import read_photo
-from hogpose_jobs.outputs.drawing import cut_face, cut_token, draw_faces
+from hogpose_jobs.inputs.fetching import Failure, Request, decode, fetch
+from hogpose_jobs.inputs.records import Input
+from hogpose_jobs.storage.locations import shown
+from hogpose_jobs.storage.reading import find, open_file
+from hogpose_jobs.storage.retries import StorageError
+from hogpose_jobs.storage.writing import remove, write_bytes
 from hogpose_kernels.devices import HostArray
-
-_log = logging.getLogger(__name__)
 
 _OUR_NAMES = re.compile(r".+\.(overlay|face|token)\d*\.jpg")
 
 
-def save_jpeg(image: HostArray, path: Path, colour_profile: bytes | None = None, comment: str = "") -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(image).save(path, "JPEG", quality=92, icc_profile=colour_profile, comment=comment)
+def save_jpeg(
+    image: HostArray, location: str, colour_profile: bytes | None = None, comment: str = ""
+) -> None:
+    file = BytesIO()
+    Image.fromarray(image).save(file, "JPEG", quality=92, icc_profile=colour_profile, comment=comment)
+    write_bytes(location, file.getvalue(), durable=False)
 
 
-def _mark_of(path: Path) -> str | None:
-    try:
-        with Image.open(path) as picture:
-            return picture.info.get("comment", b"").decode(errors="replace")
-    except (FileNotFoundError, UnidentifiedImageError):
+def _mark_of(location: str) -> str | None:
+    """Return a picture's mark: empty for a file that is not ours, and None where there is no file."""
+    if not (facts := find(location)):
         return None
+    try:
+        with Image.open(open_file(location, facts.size), formats=["JPEG"]) as picture:
+            return picture.info.get("comment", b"").decode(errors="replace")
+    except OSError:
+        return ""
 
 
 @dataclass(frozen=True)
 class PictureFolders:
     """Where pictures go. They keep their photo's whole name and add to it, so none can replace a photo."""
 
-    folders: dict[str, Path]
+    folders: dict[str, str]
     """By kind: `overlay`, `face` or `token`."""
     token_width: int = MIN_WIDTH
+    root: str = ""
+    """What the locations of all inputs start with, and their pictures' names leave out."""
 
-    def holds(self, path: Path) -> bool:
+    def holds(self, location: str) -> bool:
         """Say whether a file is a picture from an earlier run of the same job."""
-        name = _OUR_NAMES.fullmatch(path.name)
-        return bool(name and name[1] in self.folders and path.is_relative_to(self.folders[name[1]]))
+        name = self.folders and _OUR_NAMES.fullmatch(location)
+        return bool(
+            name and name[1] in self.folders and location.startswith(os.path.join(self.folders[name[1]], ""))
+        )
 
-    def write(self, source: Path, root: Path, faces: Table) -> None:
-        """Replace one photo's pictures, under the path that the photo has below `root`."""
+    def write_all(self, photos: Sequence[tuple[Request, Table]]) -> Iterator[Failure | None]:
+        for request, faces in photos:
+            try:
+                yield self._write(request, faces)
+            except StorageError as error:
+                yield Failure(str(error))
+
+    def _name(self, photo: Input) -> str:
+        frame = "" if photo.frame is None else f"{photo.frame:06}"
+        steps = f"{photo.source.removeprefix(self.root)}/{frame or photo.member or ''}"
+        steps = shown(steps) if "://" in steps else steps
+        # An archive may name a member outside itself.
+        return "/".join(step for step in steps.split("/") if step not in ("", ".", ".."))
+
+    def _write(self, request: Request, faces: Table) -> Failure | None:
+        """Replace one photo's pictures."""
         # Without faces only an overlay is drawn, and decoding again would be the dearest step.
-        photo = read_photo(source, mode="RGB") if len(faces["face"]) or "overlay" in self.folders else None
+        needed = len(faces["face"]) or "overlay" in self.folders
+        photo = decode(request, fetch(request, "RGB"), None, "RGB") if needed else None
+        if isinstance(photo, Failure):
+            return photo
         # A picture carries a mark of its photo's path, so that a photo of the same name cannot replace it.
-        mark = sha256(os.fsencode(source)).hexdigest()[:8]
+        first = request.inputs[0]
+        mark = sha256(os.fsencode(first.source + (first.member or ""))).hexdigest()[:8]
         for kind, folder in self.folders.items():
-            stem, first = folder / source.relative_to(root), "" if kind == "overlay" else "0"
-            if _mark_of(Path(f"{stem}.{kind}{first}.jpg")) not in (None, mark):
-                stem = Path(f"{stem}.{mark}")
+            stem, label = f"{folder}/{self._name(first)}", "" if kind == "overlay" else "0"
+            if _mark_of(f"{stem}.{kind}{label}.jpg") not in (None, mark):
+                stem = f"{stem}.{mark}"
             for number in count():
-                earlier = Path(f"{stem}.{kind}{number}.jpg")
-                if _mark_of(earlier) == mark:
-                    earlier.unlink()
+                if _mark_of(earlier := f"{stem}.{kind}{number}.jpg") == mark:
+                    remove(earlier)
                 elif number >= len(faces["face"]):
                     break
-            if photo:
-                for label, picture in self._pictures(kind, source, photo.pixels, faces).items():
-                    save_jpeg(picture, Path(f"{stem}.{kind}{label}.jpg"), photo.colour_profile, mark)
+            for label, picture in self._pictures(kind, photo.pixels, faces).items() if photo else ():
+                save_jpeg(picture, f"{stem}.{kind}{label}.jpg", photo and photo.colour_profile, mark)
+        return None
 
-    def _pictures(self, kind: str, source: Path, image: HostArray, faces: Table) -> dict[str, HostArray]:
+    def _pictures(self, kind: str, image: HostArray, faces: Table) -> dict[str, HostArray]:
+        from hogpose_jobs.outputs.drawing import cut_face, cut_token, draw_faces  # Only decoders need OpenCV.
+
         if kind == "overlay":
             return {"": draw_faces(image, faces)}
         if kind == "face":
             return {str(face): cut_face(image, box) for face, box in enumerate(stacked(faces, BOX))}
-        tokens = {}
-        for face, (eyes, yaw) in enumerate(zip(stacked(faces, EYES), faces["yaw"], strict=True)):
-            if abs(yaw) > MAX_YAW:
-                _log.warning("no token for face %d of %s, which is turned by %.0f°", face, source, yaw)
-            else:
-                tokens[str(face)] = cut_token(image, eyes.reshape(2, 2), self.token_width)
-        return tokens
+        return {
+            str(face): cut_token(image, eyes.reshape(2, 2), self.token_width)
+            for face, (eyes, yaw) in enumerate(zip(stacked(faces, EYES), faces["yaw"], strict=True))
+            if abs(yaw) <= MAX_YAW
+        }

@@ -1,59 +1,39 @@
-"""The result table, and its files."""
+"""The result table as one file: Parquet, CSV, JSON Lines or COCO."""
 
 import json
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, BinaryIO
+from collections.abc import Callable, Mapping
+from typing import Any, BinaryIO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from hogpose.models.model import MEASURES
-from hogpose.settings import SettingError
-from hogpose_jobs.errors import JobError
+from hogpose_jobs.outputs import coco
+from hogpose_jobs.outputs.schema import FORMAT, SCHEMA, VERSION, Pieces
 
-FORMAT, VERSION = "hogpose-table", 1
-SUFFIXES = (".csv", ".parquet")
 _METADATA_KEY = b"hogpose"
-
-SCHEMA = pa.schema(
-    [
-        ("source", pa.string()),
-        ("member", pa.string()),
-        ("frame", pa.int64()),
-        ("time", pa.float64()),
-        ("id", pa.string()),
-        ("width", pa.int32()),
-        ("height", pa.int32()),
-        ("status", pa.string()),
-        ("error", pa.string()),
-        ("face", pa.int32()),
-        *((name, pa.float64()) for name in (*MEASURES, "nose_x_mm", "nose_y_mm", "nose_z_mm")),
-        ("frontal", pa.string()),
-    ]
-)
 _CSV_HEADER = ",".join(SCHEMA.names).encode() + b"\n"
+_LONGEST_LINE = 1 << 20
 
 
-def _is_ours(path: Path) -> bool:
-    if path.suffix.lower() == ".csv":
-        with path.open("rb") as file:
-            return file.read(len(_CSV_HEADER)) == _CSV_HEADER
+def description(made_with: Mapping[str, Any]) -> dict[str, Any]:
+    return {"format": FORMAT, "version": VERSION, **made_with}
+
+
+def write_parquet(pieces: Pieces, file: BinaryIO, about: Mapping[str, Any]) -> None:
+    schema = SCHEMA.with_metadata({_METADATA_KEY: json.dumps(about)})
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for rows in pieces():
+            writer.write_table(rows.select(SCHEMA.names))
+
+
+def _is_our_parquet(file: BinaryIO) -> bool:
     try:
-        schema = pq.read_schema(path)
-    except pa.ArrowException:
+        schema = pq.read_schema(file)
+    except (OSError, pa.ArrowException):
         return False
     return _METADATA_KEY in (schema.metadata or {}) and schema.names == SCHEMA.names
-
-
-def check_destination(path: Path, overwrite: bool) -> None:
-    """Refuse a name of no known format, and a file that holds something other than an earlier result."""
-    if path.suffix.lower() not in SUFFIXES or path.is_dir():
-        raise SettingError(f"the output must be a file that ends in {' or '.join(SUFFIXES)}, not {path}")
-    if not overwrite and path.exists() and path.stat().st_size and not _is_ours(path):
-        raise JobError(f"{path} exists and is not a hogpose table; choose another name, or pass --overwrite")
 
 
 def _inert(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -62,12 +42,37 @@ def _inert(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(number, text, pc.replace_substring_regex(text, r"^(\s*[=+@-])", r"'\1"))
 
 
-def write_table(table: pa.Table, file: BinaryIO, suffix: str, made_with: Mapping[str, Any]) -> None:
-    if suffix.lower() == ".parquet":
-        metadata = json.dumps({"format": FORMAT, "version": VERSION, **made_with}, default=float)
-        pq.write_table(table.replace_schema_metadata({_METADATA_KEY: metadata}), file, compression="zstd")
-        return
-    for name in ("id", "error"):
-        table = table.set_column(SCHEMA.get_field_index(name), name, _inert(table[name]))
+def _write_csv(pieces: Pieces, file: BinaryIO, about: Mapping[str, Any]) -> None:
     file.write(_CSV_HEADER)
-    pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
+    for rows in pieces():
+        columns = {
+            name: _inert(rows[name]) if name in ("member", "id", "error") else rows[name]
+            for name in SCHEMA.names
+        }
+        pyarrow.csv.write_csv(pa.table(columns), file, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def _write_json_lines(pieces: Pieces, file: BinaryIO, about: Mapping[str, Any]) -> None:
+    for rows in pieces():
+        file.writelines(f"{json.dumps(row)}\n".encode() for row in rows.select(SCHEMA.names).to_pylist())
+
+
+def _is_our_json_lines(file: BinaryIO) -> bool:
+    try:
+        line = file.readline(_LONGEST_LINE)
+        return list(row := json.loads(line)) == SCHEMA.names and f"{json.dumps(row)}\n".encode() == line
+    except (TypeError, ValueError):
+        return False
+
+
+class Format(NamedTuple):
+    write: Callable[[Pieces, BinaryIO, Mapping[str, Any]], None]
+    is_ours: Callable[[BinaryIO], bool]
+
+
+FORMATS = {
+    ".csv": Format(_write_csv, lambda file: file.read(len(_CSV_HEADER)) == _CSV_HEADER),
+    ".parquet": Format(write_parquet, _is_our_parquet),
+    ".jsonl": Format(_write_json_lines, _is_our_json_lines),
+    ".json": Format(coco.write, coco.is_ours),
+}

@@ -1,23 +1,25 @@
-"""The `render` job: a seeded, labelled training set, made on every core."""
+"""The `render` job: a seeded, labelled training set, made on every core or on a cluster."""
 
-from functools import cache
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
-from joblib import Parallel, delayed
-from tqdm import tqdm
-
 from hogpose.labels import LabelledFaces
+from hogpose.rendering.scenes import Renderer
 from hogpose.settings import SettingError
 from hogpose_jobs.errors import JobError
+from hogpose_jobs.execution import runner
+from hogpose_jobs.progress import progress
 from hogpose_jobs.training.assets import check_assets, read_renderer
 from hogpose_jobs.training.store import CHUNK, write_store
 
-_renderer = cache(read_renderer)
+_SCENES_A_SECOND = 60
 
 
-def _chunk(assets: Path, numbers: range, seed: int, photo_share: float) -> LabelledFaces:
-    return _renderer(assets).scenes(numbers, seed, photo_share)
+def _kit(assets: Path, spread: runner.Spread) -> AbstractContextManager[Renderer]:
+    return nullcontext(read_renderer(assets))
 
 
 def render(
@@ -26,6 +28,9 @@ def render(
     count: int = 10_000,
     seed: int = 0,
     photo_share: float = 0.0,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> None:
     """Write `count` scenes to a new Zarr store. A share of them keep a photo in its own pose."""
     assets, output = Path(assets).resolve(), Path(output)
@@ -36,9 +41,20 @@ def render(
     check_assets(assets)
     if output.exists():
         raise JobError(f"{output} exists; remove it or choose another name")
-    batches = [range(start, min(start + CHUNK, count)) for start in range(0, count, CHUNK)]
-    chunks = Parallel(n_jobs=-1 if len(batches) > 1 else 1, return_as="generator")(
-        delayed(_chunk)(assets, numbers, seed, photo_share) for numbers in batches
+    where, task = (
+        runner.Where(workers, scheduler),
+        partial(Renderer.scenes, seed=seed, photo_share=photo_share),
     )
-    progress = tqdm(chunks, total=len(batches), unit="chunk", disable=None)
-    write_store(output, count, progress, {"count": count, "seed": seed, "photo_share": photo_share})
+    with (
+        runner.start(
+            partial(_kit, assets), str(output.resolve()), where, "cpu", count / _SCENES_A_SECOND
+        ) as running,
+        progress(count, "scene") as advance,
+    ):
+
+        def chunks() -> Iterator[LabelledFaces]:
+            for chunk in running.map(task, (range(count)[n : n + CHUNK] for n in range(0, count, CHUNK))):
+                advance(len(chunk.angles))
+                yield chunk
+
+        write_store(output, count, chunks(), {"count": count, "seed": seed, "photo_share": photo_share})

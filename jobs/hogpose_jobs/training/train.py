@@ -13,7 +13,8 @@ from hogpose.learning.examples import Examples, TrainingError
 from hogpose.models.storage import save
 from hogpose.settings import SettingError
 from hogpose_jobs.errors import JobError
-from hogpose_jobs.outputs.files import replacing
+from hogpose_jobs.storage.locations import locate
+from hogpose_jobs.storage.writing import replacing
 from hogpose_jobs.training.assets import read_backgrounds
 from hogpose_jobs.training.store import read_store
 
@@ -41,7 +42,7 @@ def train(
     if Path(output).exists() and not overwrite:
         raise JobError(f"{output} exists; choose another name, or pass --overwrite")
 
-    with replacing(Path(output)) as file:
+    with replacing(locate(output)) as file:
         try:
             save(_fit(Path(dataset), method, model, backgrounds, effort, seed), file)
         except TrainingError as error:

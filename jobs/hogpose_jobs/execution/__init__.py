@@ -1,0 +1,1 @@
+"""Doing the work: shards, the threads or Dask workers that take them, and their decoders."""

@@ -1,0 +1,60 @@
+"""What a row of a table says about its photo: an id, a box and labels."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from hogpose.images import Box, checked_box
+from hogpose.models.model import ANGLES, BOX
+from hogpose_jobs.inputs.records import Input
+
+LABELS = (*ANGLES, "subject")
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+_COLUMNS = ("source", "id", *BOX)
+
+
+def known_columns(names: Iterable[str], needs_source: bool = True) -> dict[str, str]:
+    """Map the columns that matter, whatever their case or padding, to their spelling in the file."""
+    spelt = [(name.strip().lower(), name) for name in names]
+    known = [pair for pair in spelt if pair[0] in _COLUMNS]
+    columns = dict(known)
+    if len(columns) < len(known):
+        raise ValueError(f"a column appears twice among {', '.join(name for _, name in known)}")
+    if needs_source and "source" not in columns:
+        raise ValueError("it needs a column named source, with the path of each photo")
+    missing = [name for name in BOX if name not in columns]
+    if 0 < len(missing) < len(BOX):
+        raise ValueError(f"a box needs the columns x, y, w and h; missing: {', '.join(missing)}")
+    return columns | {name: spelling for name, spelling in spelt if name in LABELS}
+
+
+def number(name: str, cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise ValueError(f"{name} is {cell!r}, which is not a number") from None
+
+
+def _box(row: dict[str, Any]) -> Box | None:
+    if "x" not in row:
+        return None
+    cells = {name: str(row.get(name)).strip() for name in BOX}
+    if all(cell.lower() in BLANKS for cell in cells.values()):
+        return None
+    for name, cell in cells.items():
+        if "," in cell and THOUSANDS.fullmatch(cell):
+            raise ValueError(
+                f"{name} is {cell!r}, whose comma may mark decimals or thousands; write it without"
+            )
+    return checked_box(*(number(name, cell) for name, cell in cells.items()))
+
+
+def described(photo: Input, place: str, row: dict[str, Any]) -> Input:
+    """Add a row's cells to its photo. `place` says where the row is, for an error."""
+    identifier = None if row.get("id") in (None, "") else str(row["id"])
+    labels = {name: str(row[name]) for name in LABELS if row.get(name) is not None} or None
+    try:
+        return photo._replace(id=identifier, box=_box(row), labels=labels)
+    except ValueError as error:
+        return photo._replace(id=identifier, error=f"{place}: {error}")

@@ -1,0 +1,76 @@
+"""The result table as a COCO file: an image for each photo, and an annotation for each face."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, BinaryIO
+
+import pyarrow.compute as pc
+
+from hogpose.models.model import ANGLES, BOX, EYES
+from hogpose_jobs.outputs.schema import FORMAT, OPENS_PHOTO, PHOTO, Pieces
+
+_PLACE = ("member", "frame", "time")
+_FACE = ("face", "score", *ANGLES, "expected_error", "frontal")
+_CATEGORY = {"id": 1, "name": "face", "keypoints": ["left_eye", "right_eye"], "skeleton": []}
+_LABELLED = 1
+"""COCO's mark of a keypoint that has a position but may be hidden."""
+_OPENING = f'{{"info": {{"format": "{FORMAT}"'.encode()
+
+
+def is_ours(file: BinaryIO) -> bool:
+    return file.read(len(_OPENING)) == _OPENING
+
+
+def _rows(pieces: Pieces, column: str, names: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    """Yield the rows in which a column is true, or has a value."""
+    for rows in pieces():
+        wanted = (
+            pc.and_(rows[column], rows["error"].is_null())
+            if column == OPENS_PHOTO
+            else rows[column].is_valid()
+        )
+        yield from rows.select(names).filter(wanted).to_pylist()
+
+
+def _present(row: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: row[name] for name in names if row[name] is not None}
+
+
+def _annotation(number: int, row: dict[str, Any]) -> dict[str, Any]:
+    left_x, left_y, right_x, right_y = (row[name] for name in EYES)
+    return {
+        "id": number,
+        "image_id": row[PHOTO],
+        "category_id": _CATEGORY["id"],
+        "bbox": [row[name] for name in BOX],
+        "area": round(row["w"] * row["h"], 3),
+        "iscrowd": 0,
+        "keypoints": [left_x, left_y, _LABELLED, right_x, right_y, _LABELLED],
+        "num_keypoints": 2,
+        **_present(row, _FACE),
+        **({} if row["id"] is None else {"input_id": row["id"]}),
+    }
+
+
+def write(pieces: Pieces, file: BinaryIO, about: Mapping[str, Any]) -> None:
+    image, failure = (*_PLACE, "width", "height"), (*_PLACE, "id", "error")
+    lists = {
+        "images": (
+            {"id": row[PHOTO], "file_name": row["source"], **_present(row, image)}
+            for row in _rows(pieces, OPENS_PHOTO, (PHOTO, "source", *image))
+        ),
+        "annotations": (
+            _annotation(*numbered)
+            for numbered in enumerate(_rows(pieces, "face", (PHOTO, "id", *BOX, *EYES, *_FACE)), 1)
+        ),
+        "errors": (
+            {"file_name": row["source"], **_present(row, failure)}
+            for row in _rows(pieces, "error", ("source", *failure))
+        ),
+    }
+    file.write(f'{{"info": {json.dumps(about)},\n"categories": {json.dumps([_CATEGORY])}'.encode())
+    for name, items in lists.items():
+        file.write(f',\n"{name}": ['.encode())
+        file.writelines(f"{',' * bool(n)}\n{json.dumps(item)}".encode() for n, item in enumerate(items))
+        file.write(b"\n]")
+    file.write(b"}\n")

@@ -1,0 +1,1 @@
+"""What a job remembers between runs, and what it works out from that."""

@@ -1,0 +1,1 @@
+"""Local files and fsspec URLs, behind one set of functions."""
