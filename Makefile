@@ -55,3 +55,10 @@ build/hog-svr.npz: build/detector.npz
 # OpenCV 5 has no HOGDescriptor.
 build/peers: | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-deps --target $@ 'opencv-python-headless<5'
+
+# For benchmarks/gpu.sh, on a host that has Python 3.12, CuPy and the usual scientific packages but no network.
+build/wheels: | $(BIN)/pip
+	$(BIN)/pip download --quiet --no-deps --only-binary=:all: --python-version 3.12 --dest $@ \
+		$(addprefix --platform manylinux,_2_28_x86_64 _2_17_x86_64 2014_x86_64) \
+		dask==2026.7.1 distributed==2026.7.1 dask-cuda==26.10.0 rapids-dask-dependency==26.10.0 locket partd \
+		tblib tornado zict zarr==3.1.6 numcodecs donfig google-crc32c cryptography cffi pycparser

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("speed", "accuracy", "robustness", "labels", "gpu")
+SUITES = ("speed", "accuracy", "robustness", "labels", "workers", "million", "planning", "gpu")
 
 
 def main():
@@ -32,4 +32,5 @@ def main():
         options.json.write_text(json.dumps(results, indent=1), encoding="utf-8")
 
 
-main()
+if __name__ == "__main__":
+    main()

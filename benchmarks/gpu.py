@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import hogpose
-import hogpose_jobs
+from benchmarks.commands import annotate, linked_folder
 from benchmarks.timing import as_patches, read_photos, seconds
 from hogpose.detection.proposals import plan_levels
 from hogpose.metrics import angle_errors
@@ -17,7 +17,7 @@ from hogpose_kernels.devices import array_module
 from hogpose_kernels.pyramid import build_pyramid
 from hogpose_kernels.scan import scan
 
-PHOTOS, PATCHES, FILES = 1000, 200_000, 20_000
+PHOTOS, PATCHES, FILES = 1000, 200_000, 100_000
 
 
 def _rates(count, **functions):
@@ -65,16 +65,18 @@ def _agreement(gpu, cpu, photos):
 
 
 def _job(options):
-    paths = [path.absolute() for path in find_photos(options.photos)]
+    ways = {
+        "the GPU, in one process": ("cuda", FILES, ()),
+        "the GPU, under dask-cuda": ("cuda", FILES, ("--workers", 1)),
+        "every CPU core": ("cpu", FILES // 4, ()),
+    }
     with tempfile.TemporaryDirectory() as name:
-        for number in range(FILES):
-            path = paths[number % len(paths)]
-            Path(name, f"{number}{path.suffix}").symlink_to(path)
-        for device in ("cuda", "cpu"):
-            summary = hogpose_jobs.annotate(
-                name, Path(name, "out.parquet"), model=options.model, device=device
-            )
-            yield f"files to table on {device}, a second", FILES / summary.seconds
+        for way, (device, count, arguments) in ways.items():
+            folder = linked_folder(Path(name, way), list(find_photos(options.photos)), count)
+            job = (options, folder, f"{folder}.parquet", *arguments)
+            took, peak, _ = annotate(*job, device=device)
+            yield f"{count:,} files to a table on {way}, start to exit, a second", count / took
+            yield f"{way}: peak memory of any process, MiB", peak
 
 
 def figures(options):

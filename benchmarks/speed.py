@@ -1,7 +1,5 @@
 """CPU speed, beside OpenCV and scikit-learn in the same run."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from sklearn.svm import NuSVR
 from threadpoolctl import threadpool_limits
 
 import hogpose
+from benchmarks.commands import annotate
 from benchmarks.datasets import read_pointing
 from benchmarks.timing import as_patches, read_photos, seconds
 from hogpose.learning.svr import THESIS_SETTINGS, fit_machine
@@ -73,21 +72,9 @@ def _model(model, photos):
 def _command(options):
     paths = list(find_photos(options.photos))
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            sys.executable,
-            "-m",
-            "hogpose_jobs",
-            "annotate",
-            "--device",
-            "cpu",
-            "--model",
-            options.model,
-        ]
 
         def job(source):
-            return lambda: subprocess.run(
-                [*command, source, "-o", Path(folder, "out.csv")], check=True, capture_output=True
-            )
+            return lambda: annotate(options, source, Path(folder, "out.csv"), "--restart")
 
         one, many = seconds(job(paths[0]), job(options.photos), repeats=3)
     yield "command on one photo, start to exit, s", one
