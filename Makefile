@@ -21,7 +21,7 @@ models: build/default.npz build/hog-svr.npz
 	cp $^ engine/hogpose/models/
 
 benchmarks: .venv/installed build/peers
-	PYTHONPATH=build/peers $(BIN)/python -m benchmarks speed accuracy robustness --data $(DATA)
+	PYTHONPATH=build/peers $(BIN)/python -m benchmarks speed accuracy robustness workers million planning --data $(DATA)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 from joblib import cpu_count
 
@@ -62,9 +63,11 @@ class Work:
         decoders = max(cpu_count() // gpu_count(), 1) if device == "cuda" else 1
         with Sandboxes(decoders if device == "cuda" else cpu_count(), self.decode_timeout) as sandboxes:
             sandboxes.start(1)
-            yield Annotator(
+            annotator = Annotator(
                 self, from_bytes(self.model_file, device, "the model"), sandboxes, decoders, spread
             )
+            annotator.warm_up()
+            yield annotator
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,10 @@ class Annotator:
 
     def device(self, _: None) -> str:
         return self.model.device
+
+    def warm_up(self) -> None:
+        """Load the kernels, while the first decoder starts."""
+        self._measure([Picture(np.zeros((64, 64), np.uint8), np.array([[0, 0, 64, 64]]))])
 
     def annotate(self, shard: Sequence[Request]) -> Finished:
         until = time.monotonic() + _SHARD_SECONDS

@@ -96,7 +96,7 @@ class Plan:
         records: list[tuple[int, bytes]] = []
 
         def flush() -> None:
-            self._database.executemany("INSERT INTO inputs VALUES (?1, ?1, ?2, ?3, ?4, ?5)", rows)
+            self._database.executemany("INSERT INTO inputs VALUES (?, ?, ?, ?, ?, ?)", rows)
             self._database.executemany("INSERT INTO records VALUES (?, ?)", records)
             rows.clear()
             records.clear()
@@ -108,7 +108,7 @@ class Plan:
                 file + ascii((own.stamp, own.address, own.id, own.box, own.error, own.member)).encode()
             )
             usable = None if own.error else int.from_bytes(file[:8], signed=True)
-            rows.append((position, photo, key, usable, max(own.size, _LEAST_WEIGHT)))
+            rows.append((position, position, photo, key, usable, max(own.size, _LEAST_WEIGHT)))
             records.append((position, marshal.dumps(tuple(own))))
             if not position:
                 self.folder = own.source[: own.source.rfind("/") + 1]
@@ -197,8 +197,8 @@ class Plan:
 
     def counts(self, edition: int) -> Counts:
         """Count what is done."""
-        sums = "count(*), total(faces), total(outcome >= ?1), total(outcome >= ?1 AND edition = ?2)"
-        return Counts(*map(int, self._one(f"SELECT {sums} FROM done", Outcome.BAD, edition)))
+        sums = "count(*), total(faces), total(outcome >= ?), total(outcome >= ? AND edition = ?)"
+        return Counts(*map(int, self._one(f"SELECT {sums} FROM done", Outcome.BAD, Outcome.BAD, edition)))
 
     def versions(self) -> Iterator[tuple[int, bytes, int, int]]:
         """Yield each input's position, key, outcome and edition. Its rows change only with those."""
