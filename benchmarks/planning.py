@@ -47,7 +47,7 @@ def _run(output, count):
         ledger.resume({}, "none", False, False)
         total = ledger.plan.add_inputs(made_up_inputs(count))
         resumption.check_nothing_vanished(ledger, [])
-        _, weight, _ = resumption.begin(ledger, total, pictures, False, False)
+        weight = resumption.begin(ledger, [], total, pictures, False, False).weight
         times.append(time.perf_counter())
         for shard in Shards(ledger.plan.todos(), weight, "cuda", 1):
             rows, marks = (

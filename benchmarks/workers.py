@@ -49,7 +49,7 @@ def _scheduler_cost():
             "the job": psutil.Process(),
         }
         where = runner.Where(scheduler=cluster.scheduler_address)
-        with runner.start(_rows_kit, "benchmark", where, "cpu", 0) as running:
+        with runner.start(_rows_kit, where, "cpu", 0) as running:
             list(running.completed(_answer, repeat(shard, 20)))
             before = {name: sum(own.cpu_times()[:2]) for name, own in processes.items()}
             assert sum(map(len, running.completed(_answer, repeat(shard, SHARDS)))) == SHARDS

@@ -4,7 +4,7 @@ import json
 import logging
 import time
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from hashlib import sha256
 from math import prod
 from typing import Any
@@ -109,15 +109,16 @@ def run_job(
         total = list_into(ledger.plan, names, reading, f"{ledger.folder}/indexes", results.holds)
         if not drop_missing:
             resumption.check_nothing_vanished(ledger, names)
-        pictures = replace(pictures, root=ledger.plan.folder)
-        todo, weight, new_errors = resumption.begin(
-            ledger, total, pictures, bool(save_descriptors), retry_errors
+        todo, weight, new_errors, pictures = resumption.begin(
+            ledger, names, total, pictures, bool(save_descriptors), retry_errors
         )
         supervisor = Supervisor(ledger, new_errors, max_errors, "token" in pictures.folders)
         supervisor.check_errors()
         if todo:
             work = Work(model_file, device, search, pictures, bool(save_descriptors), decode_timeout)
-            with runner.start(work.kit, results.table, where, device, weight / BYTES_A_SECOND) as running:
+            with runner.start(
+                work.kit, where, device, weight / BYTES_A_SECOND, ledger.record.generation
+            ) as running:
                 (device,) = running.map(Annotator.device, [None])
                 _log.info(
                     "annotating %d of %d inputs with the model %s on %s, %s",

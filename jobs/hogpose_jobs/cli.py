@@ -29,7 +29,7 @@ def _summarised(job: str, options: dict[str, Any]) -> int:
 def _run(options: dict[str, Any]) -> int:
     from hogpose_jobs.job_files import read_job
 
-    return _summarised("annotate", read_job(options.pop("job")) | options)
+    return _summarised("annotate", read_job(options.pop("job"), options))
 
 
 def _status(options: dict[str, Any]) -> int:

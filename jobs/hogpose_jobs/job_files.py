@@ -9,7 +9,7 @@ from typing import Any
 from hogpose.models.storage import SHIPPED
 from hogpose.settings import SettingError
 from hogpose_jobs.annotation import Summary, annotate
-from hogpose_jobs.options import ANNOTATE, EXTRAS, Option, angles
+from hogpose_jobs.options import ANNOTATE, CLUSTER, EXTRAS, Option, angles
 from hogpose_jobs.storage.locations import PathName, locate
 
 _PLACES = (Option("inputs", list, None, ""), Option("output", str, None, ""))
@@ -41,8 +41,8 @@ def _value(key: str, option: Option, value: Any, folder: str) -> Any:
     return tuple(values) if several else values[0]
 
 
-def read_job(job: PathName) -> dict[str, Any]:
-    """Return a job file's options, as keywords. Its keys are the flags, with dashes or underscores."""
+def read_job(job: PathName, given: dict[str, Any]) -> dict[str, Any]:
+    """Return a job file's options, and those `given` in their place. Its keys are the flags."""
     options: dict[str, Any] = {}
     try:
         for key, value in tomllib.loads(Path(job).read_text(encoding="utf-8-sig")).items():
@@ -57,11 +57,13 @@ def read_job(job: PathName) -> dict[str, Any]:
             raise ValueError(f"it needs {' and '.join(missing)}")
     except ValueError as error:
         raise SettingError(f"{os.fspath(job)}: {error}") from error
-    return options
+    cluster = {own.name for own in CLUSTER}
+    displaced = cluster if cluster & given.keys() else set()
+    return {name: value for name, value in options.items() if name not in displaced} | given
 
 
 def run(job: PathName, **options: Any) -> Summary:
     """Run a saved job. `options` take the place of the file's."""
-    saved = read_job(job)
+    saved = read_job(job, options)
     saved.pop("json", None)
-    return annotate(**saved | options)
+    return annotate(**saved)

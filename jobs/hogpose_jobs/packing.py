@@ -93,7 +93,7 @@ def pack(
     started, errors = time.perf_counter(), 0
     where, reading = runner.Where(workers, scheduler), Reading(frame_step, decode_timeout)
     arguments, store = located(inputs), resolved(locate(output))
-    check_replaceable(store, packs.FORMAT)
+    check_replaceable(store, packs.FORMAT, ["pixels", *packs.ARRAYS])
     if store in map(resolved, arguments):
         raise JobError(f"{shown(store)} is also an input; choose another name")
     if names(store) and not overwrite:
@@ -103,7 +103,7 @@ def pack(
         total, weight = plan.match(0, retry_errors=False)
         seconds = weight / BYTES_A_SECOND * _DECODING_SHARE
         with (
-            runner.start(partial(_kit, decode_timeout), store, where, "cpu", seconds) as running,
+            runner.start(partial(_kit, decode_timeout), where, "cpu", seconds) as running,
             replacing_folder(store) as folder,
             progress(total, "input") as advance,
         ):

@@ -56,7 +56,7 @@ def spread_out(spread, count):
 
 
 def test_a_local_cluster_is_on_loopback_needs_a_key_and_has_one_thread_a_worker():
-    with runner.start(open_nothing, "test", runner.Where(workers=2), "cpu", 0) as running:
+    with runner.start(open_nothing, runner.Where(workers=2), "cpu", 0) as running:
         (seen,) = running.map(spread_out, [40])
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         addresses = [own.laddr for one in family for own in one.net_connections() if own.status == "LISTEN"]

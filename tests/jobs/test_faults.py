@@ -1,6 +1,7 @@
 """Real processes that are killed, crash, hang, or run out of something."""
 
 import json
+import os
 import resource
 import signal
 from contextlib import suppress
@@ -40,7 +41,7 @@ def under_way():
             return status.state == "running" and 10 < status.done < status.inputs
 
     def start(*arguments):
-        jobs.append(launch(*JOB, *arguments))
+        jobs.append(launch(*JOB, *arguments, process_group=0))
         wait_for(committed)
         return jobs[-1]
 
@@ -73,7 +74,7 @@ def test_a_stopped_job_leaves_the_earlier_table_and_goes_on_from_its_commits(
     job = under_way(*way)
     assert main(JOB) == 1 and f"process {job.pid}" in capsys.readouterr().err
     children = psutil.Process(job.pid).children(recursive=True)
-    job.send_signal(stop)
+    (os.kill if stop == signal.SIGKILL else os.killpg)(job.pid, stop)
     log = job.communicate()[1]
     assert job.returncode == status and (stop == signal.SIGKILL or "Traceback" not in log), log
     wait_for(lambda: all(map(is_gone, children)))

@@ -97,6 +97,9 @@ def test_the_lock_and_a_strangers_file_hold_in_a_bucket(s3, bucket, capsys):
     s3.pipe_file(f"{bucket}/faces.csv", b"precious")
     assert main(["annotate", "album", "-o", f"{bucket}/faces.csv"]) == 1
     assert s3.cat_file(f"{bucket}/faces.csv") == b"precious"
+    s3.mkdir(empty := f"{bucket}-empty")
+    with pytest.raises(ValueError, match="name one inside"):
+        hogpose_jobs.annotate("album", empty)
 
 
 @pytest.fixture
@@ -109,7 +112,7 @@ def website(paths):
             if (self.command, self.path) in asked:
                 return super().send_head()
             asked.add((self.command, self.path))
-            return self.send_error(503)
+            return self.send_error(503 if "000" in self.path else 429)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=paths[0].parent)) as server:
         Thread(target=server.serve_forever, daemon=True).start()

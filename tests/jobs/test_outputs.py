@@ -125,3 +125,6 @@ def test_descriptors_are_the_estimators_hog_of_each_face_and_follow_reruns(photo
     assert work("photos", "--save-descriptors", "hog.zarr") == [0, 3]
     store = zarr.open_group("hog.zarr", mode="r")
     assert store["rows"][:].tolist() == [2, 3] and (store["descriptors"][:] == before[1:]).all()
+    Path("hog.zarr/notes.txt").write_text("mine")
+    assert main(["annotate", "photos/more", "-o", "faces.parquet", "--save-descriptors", "hog.zarr"]) == 1
+    assert Path("hog.zarr/notes.txt").exists() and not list(Path().glob(".hog*"))

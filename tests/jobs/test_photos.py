@@ -1,11 +1,13 @@
 import os
 
+import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
 from pillow_heif import register_heif_opener
 
 from hogpose_jobs.errors import PhotoError
+from hogpose_jobs.inputs import photos
 from hogpose_jobs.inputs.folders import find_photos
 from hogpose_jobs.inputs.photos import read_photo
 
@@ -124,3 +126,25 @@ def test_folders_are_walked_in_order_past_clutter_and_loops(tmp_path):
         "b/1.jpeg",
         "b/c/2.PNG",
     ]
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "ppm"])
+@pytest.mark.parametrize("white", [65535, 1023])
+def test_deep_colour_keeps_its_low_bits(tmp_path, image, suffix, white):
+    cv2.imwrite(tmp_path / f"deep.{suffix}", (np.asarray(image)[..., ::-1] * (white / 255)).astype(np.uint16))
+    assert_shows(read_photo(tmp_path / f"deep.{suffix}"), image)
+
+
+def test_values_centred_on_zero_keep_their_dark_half(image):
+    assert_shows(photos.decode_photo(np.asarray(image.convert("L")) / 127.5 - 1), image)
+
+
+def test_zeros_may_follow_a_jpeg_but_not_replace_its_end(tmp_path, image):
+    image.save(path := tmp_path / "photo.jpg")
+    size = path.stat().st_size
+    os.truncate(path, size + 1000)
+    assert_shows(read_photo(path), image)
+    os.truncate(path, size // 2)
+    os.truncate(path, 10 * size)
+    with pytest.raises(PhotoError, match="cut off"):
+        read_photo(path)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -212,3 +213,38 @@ def test_status(photos, capsys):
     assert main(["status", "faces.parquet", "--json"]) == 0
     told = json.loads(capsys.readouterr().out)
     assert column([told], "state", "inputs", "done", "faces", "errors") == [["finished", 4, 4, 3, 1]]
+
+
+def test_naming_fewer_inputs_does_not_hide_a_missing_drive(album, capsys):
+    paths = album(10)
+    shutil.copy(paths[0], "extra.png")
+    annotate("album", "extra.png")
+    for path in paths[:6]:
+        path.unlink()
+    assert "have vanished" in refusal(capsys, "album")
+
+
+def test_a_photo_in_a_new_folder_leaves_the_others_pictures_alone(album):
+    (path,) = album(1)
+    for month, processed in (("01", [1, 0]), ("02", [1, 1])):
+        Path(f"year/{month}").mkdir(parents=True)
+        shutil.copy(path, f"year/{month}")
+        assert work("year", "--overlays", "drawn") == processed
+    assert sorted(map(str, Path("drawn").rglob("*.jpg"))) == [
+        "drawn/000.png.overlay.jpg",
+        "drawn/02/000.png.overlay.jpg",
+    ]
+
+
+def test_a_run_that_stops_before_its_table_is_resumed(album, monkeypatch):
+    album(3)
+    annotate("album")
+    (STATE / "segments/000000000.parquet").write_text("damage")
+    jobs = (("faces.parquet", "--restart"), ("parts", "--overlays=parts/drawn"))
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "hogpose_jobs.outputs.destination.Destination.write",
+            lambda *_: signal.raise_signal(signal.SIGTERM),
+        )
+        assert [main(["annotate", "album", "-o", *job]) for job in jobs] == [130, 130]
+    assert work("album") == work("album", jobs[1][1], output="parts") == [0, 3]

@@ -77,7 +77,9 @@ def test_links_in_a_tar_give_their_targets_photo(paths, expected):
     Path("album/soft.png").symlink_to("001.png")
     with tarfile.open("a.tar", "w") as archive:
         archive.add("album")
-    assert_same_faces(annotate("a.tar"), expected + expected[:2])
+    rows = annotate("a.tar")
+    assert_same_faces(rows, expected + expected[:2])
+    assert column(rows[-2:], "member") == ["album/hard.png", "album/soft.png"]
 
 
 @pytest.mark.parametrize("into", [-100, 2000], ids=["a header", "a photo"])
@@ -156,13 +158,13 @@ def test_zarr_arrays(paths, expected, layout):
 
 def test_a_changed_zarr_chunk_is_noticed_and_a_damaged_one_is_an_error(paths):
     array = zarr.create_array(
-        "set.zarr", data=np.stack([Image.open(path) for path in paths]), chunks=(5, 150, 128)
+        "set.zarr", data=np.stack([Image.open(path) for path in paths]), chunks=(1, 150, 128)
     )
     annotate("set.zarr")
-    array[0] = 0
+    array[0] = 1
     assert column(annotate("set.zarr"), "status")[:2] == ["no_face", "ok"]
     Path("set.zarr/c/0/0/0").write_bytes(b"damage")
-    assert "damaged" in annotate("set.zarr", status=3)[0]["error"]
+    assert column(annotate("set.zarr", status=3), "status") == ["error", *["ok"] * 4]
 
 
 def test_patterns(paths):
@@ -176,6 +178,8 @@ def test_patterns(paths):
         "set [2020]/*.png": "0123",
         "set [2020]/00[02].png": "02",
         "set [2020]/**/*.png": "01234",
+        "set [2020]/**": "01234",
+        "set [2020]/d**/e**/*.png": "4",
         "set [2020]/*": "01234",
         "s?t*/d*": "4",
     }.items():
@@ -242,3 +246,19 @@ def test_pack_replaces_only_its_own_store_and_only_when_asked(paths, capsys):
     assert len(annotate("all.zarr")) == 1
     zarr.open_group("all.zarr").attrs["version"] = 99
     assert main(["annotate", "all.zarr", "-o", "new.csv"]) == 1 and "newer hogpose" in capsys.readouterr().err
+
+
+def test_a_damaged_shard_among_others_is_an_error(paths):
+    Path("shards").mkdir()
+    pq.write_table(pa.table({"image": [paths[0].read_bytes()], "y": [1]}), "shards/0.parquet")
+    Path("shards/1.parquet").write_bytes(Path("shards/0.parquet").read_bytes()[:-100])
+    write_tar("shards/2.tgz", members(paths[:1]))
+    Path("shards/2.tgz").write_bytes(Path("shards/2.tgz").read_bytes()[:-8] + b"checksum")
+    assert column(annotate("shards", status=3), "status") == ["ok", "error", "ok", "error"]
+
+
+def test_tars_that_were_joined_give_all_their_photos(paths, expected):
+    write_tar("a.tar", members(paths[:2]))
+    write_tar("b.tar", members(paths[2:]))
+    Path("both.tar").write_bytes(Path("a.tar").read_bytes() + Path("b.tar").read_bytes())
+    assert_same_faces(annotate("both.tar"), expected)

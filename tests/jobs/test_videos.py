@@ -48,7 +48,9 @@ def write(name, frames, codec="libx264", ticks=range(FRAMES), prepare=lambda str
 
 
 def listed(name):
-    return list(contents(Input(str(Path(name).absolute()), container="videos")))
+    return list(
+        contents(Input(str(Path(name).absolute()), size=Path(name).stat().st_size, container="videos"))
+    )
 
 
 def gap(pixels, frame):
@@ -92,7 +94,7 @@ def test_narrow_pixels_are_stretched_as_a_player_does(frames):
     assert column(annotate("a.mp4"), "width", "status") == [[256, "ok"]]
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "mjpeg.avi", "mpeg4.avi"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.mpg", "mjpeg.avi", "mpeg4.avi"])
 def test_a_cut_off_video_gives_whole_frames_and_an_error(frames, name):
     write(name, frames, CODECS[name])
     os.truncate(name, Path(name).stat().st_size * 4 // 10)
@@ -114,3 +116,18 @@ def test_what_is_no_video_is_an_error_row_and_opens_no_other_file(frames):
     Path("list.mp4").write_text("ffconcat version 1.0\nfile other.ts\n")
     Path("empty.mov").touch()
     assert column(annotate("list.mp4", "empty.mov", status=3), "status") == ["error"] * 2
+
+
+def test_a_mirrored_video_is_mirrored_back(frames):
+    write("a.mp4", [np.fliplr(frames[0])], prepare=lambda stream: stream.set_display_rotation(0, hflip=True))
+    (first,) = listed("a.mp4")
+    assert gap(Reader(first.source).fetch(first, "L"), frames[0]) < 3
+
+
+def test_clips_that_were_joined_give_every_frame(frames):
+    write("a.ts", frames[:30])
+    write("b.ts", frames[30:])
+    Path("both.ts").write_bytes(Path("a.ts").read_bytes() + Path("b.ts").read_bytes())
+    inputs = listed("both.ts")
+    assert len({own.address for own in inputs}) == FRAMES
+    assert gap(Reader(inputs[0].source).fetch(inputs[45], "L"), frames[45]) < 3

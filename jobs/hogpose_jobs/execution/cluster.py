@@ -1,14 +1,13 @@
 """A runner on Dask: a cluster that the job starts on this machine, or one that it joins."""
 
 import logging
+import signal
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import lru_cache, partial
-from hashlib import sha256
-from tempfile import TemporaryDirectory
-from threading import Lock
+from threading import Lock, Thread, current_thread, main_thread
 from typing import Any
 
 import dask
@@ -22,7 +21,8 @@ from hogpose_jobs.execution.runner import GPU_THREADS, Kit, Runner, Task
 _log = logging.getLogger(__name__)
 
 _LOOPBACK = "127.0.0.1"
-_RECOUNT_SECONDS = 5
+_RECOUNT_SECONDS, _SILENCE_SECONDS, _LEAVING_SECONDS = 5, 120, 5
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 _LOCAL_CONFIG = {
     # Unlike `spawn`, joblib's loky does not run the user's script again in each worker.
     "distributed.worker.multiprocessing-method": "loky",
@@ -41,10 +41,13 @@ _CLIENT_CONFIG = {"distributed.admin.large-graph-warning-threshold": "1GB"}
 class _KitPlugin(WorkerPlugin):
     """Dask gives it to every worker, later ones too. The first task opens it, and so gets any error."""
 
-    def __init__(self, kit: Kit, name: str) -> None:
-        self._kit, self.name, self._version = kit, name, __version__
+    def __init__(self, kit: Kit, name: str, local: bool) -> None:
+        self._kit, self.name, self._local, self._version = kit, name, local, __version__
 
     def setup(self, worker: Any) -> None:
+        # A signal to the whole group is for the job, which then stops its own workers in order.
+        for number in _STOPS if self._local else ():
+            signal.signal(number, signal.SIG_IGN)
         self._lock, self._stack = Lock(), ExitStack()
         self._opened: list[Any] = []
 
@@ -78,7 +81,7 @@ def _spread(name: str, task: Task[Any, Any], items: list[Any]) -> list[Any]:
         return client.gather([_submit(client, name, task, item) for item in items])
 
 
-def _local_cluster(workers: int, device: str, scratch: str) -> Any:
+def _local_cluster(workers: int, device: str) -> Any:
     options = {
         "n_workers": workers,
         "host": _LOOPBACK,
@@ -88,7 +91,6 @@ def _local_cluster(workers: int, device: str, scratch: str) -> Any:
         "dashboard_address": f"{_LOOPBACK}:0",
         "worker_dashboard_address": f"{_LOOPBACK}:0",
         "scheduler_kwargs": {"dashboard": False},
-        "local_directory": scratch,
         "memory_limit": 0,
         "silence_logs": logging.CRITICAL,
     }
@@ -103,67 +105,88 @@ def _local_cluster(workers: int, device: str, scratch: str) -> Any:
     return LocalCUDACluster(threads_per_worker=GPU_THREADS, device_memory_limit=None, **options)
 
 
+@contextmanager
+def _stops_held() -> Iterator[None]:
+    """Put off SIGINT and SIGTERM, since a cluster that is half started cannot be closed."""
+    held: list[int] = []
+    numbers = _STOPS if current_thread() is main_thread() else ()
+    handlers = {own: signal.signal(own, lambda number, frame: held.append(number)) for own in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
+
+
+def _within(seconds: float, call: Callable[[], Any]) -> Any:
+    """Dask's client waits for ever for a scheduler whose machine has gone silent."""
+    answer: Future[Any] = Future()
+    Thread(target=_settle, args=(answer, call), daemon=True).start()
+    try:
+        return answer.result(seconds)
+    except OSError as error:
+        raise JobError(f"the cluster's scheduler does not answer ({error!r})") from error
+
+
 def _slot_counter(client: Any) -> Callable[[], int]:
     @lru_cache(1)
     def count(period: float) -> int:
-        if not (threads := sum(client.nthreads().values())):
+        if not (threads := sum(_within(_SILENCE_SECONDS, client.nthreads).values())):
             _log.warning("waiting for the cluster to have a worker")
         return max(threads, 1)
 
     return lambda: count(time.monotonic() // _RECOUNT_SECONDS)
 
 
+def _settle(future: Future[Any], result: Callable[[], Any]) -> None:
+    try:
+        future.set_result(result())
+    except KilledWorker:
+        future.set_exception(JobError("one shard's workers die again and again, perhaps for lack of memory"))
+    except CancelledError as error:
+        future.set_exception(JobError(f"the cluster has gone ({error})"))
+    except Exception as error:  # noqa: BLE001 (raised again by whoever asks for the result)
+        future.set_exception(error)
+
+
 def _standard(future: Any) -> Future[Any]:
     """Return a `concurrent.futures.Future` that ends as a Dask future does."""
     standard: Future[Any] = Future()
-
-    def settle(done: Any) -> None:
-        try:
-            standard.set_result(done.result())
-        except KilledWorker:
-            standard.set_exception(
-                JobError("one shard's workers die again and again, perhaps for lack of memory")
-            )
-        except CancelledError as error:
-            standard.set_exception(JobError(f"the cluster has gone ({error})"))
-        except Exception as error:  # noqa: BLE001 (raised again by whoever asks for the result)
-            standard.set_exception(error)
-
-    future.add_done_callback(settle)
+    future.add_done_callback(lambda done: _settle(standard, done.result))
     return standard
+
+
+def _leave(client: Any, name: str) -> None:
+    with suppress(JobError, RuntimeError, ValueError):
+        _within(_LEAVING_SECONDS, partial(client.unregister_worker_plugin, name))
+    with suppress(OSError):
+        client.close(timeout=_LEAVING_SECONDS)
 
 
 @contextmanager
 def on_dask(kit: Kit, name: str, scheduler: str | None, workers: int, device: str) -> Iterator[Runner]:
     """Join the `scheduler` or, without one, start so many workers on the `device`."""
-    name = f"hogpose-{sha256(ascii(name).encode()).hexdigest()[:16]}"
+    name, where = (
+        f"hogpose-{name}",
+        f"on the cluster at {scheduler}" if scheduler else f"with {workers} Dask workers",
+    )
     with ExitStack() as stack:
         chatter = logging.getLogger("distributed")
         stack.callback(chatter.setLevel, chatter.level)
         chatter.setLevel(logging.WARNING)
         stack.enter_context(dask.config.set(_CLIENT_CONFIG | ({} if scheduler else _LOCAL_CONFIG)))
-        if scheduler:
-            try:
-                client = stack.enter_context(Client(scheduler, set_as_default=False))
-            except (OSError, ValueError) as error:
-                raise JobError(f"cannot join the scheduler at {scheduler}: {error}") from error
-        else:
-            scratch = stack.enter_context(TemporaryDirectory(prefix="hogpose-", ignore_cleanup_errors=True))
-            stack.enter_context(dask.config.set({"temporary-directory": scratch}))
-            cluster = stack.enter_context(_local_cluster(workers, device, scratch))
-            client = stack.enter_context(Client(cluster, set_as_default=False))
         try:
-            client.register_plugin(_KitPlugin(kit, name))
+            with nullcontext() if scheduler else _stops_held():
+                cluster = scheduler or stack.enter_context(_local_cluster(workers, device))
+                client = Client(cluster, set_as_default=False)
+                stack.callback(_leave, client, name)
+            client.register_plugin(_KitPlugin(kit, name, local=not scheduler))
         except ImportError as error:
-            raise JobError(
-                f"the scheduler and the workers at {scheduler} need hogpose installed ({error})"
-            ) from error
-        try:
-            yield Runner(
-                lambda task, item: _standard(_submit(client, name, task, item)),
-                _slot_counter(client),
-                f"on the cluster at {scheduler}" if scheduler else f"with {workers} Dask workers",
-            )
-        finally:
-            with suppress(OSError, RuntimeError):
-                client.unregister_worker_plugin(name)
+            raise JobError(f"to run {where}, its scheduler and workers need hogpose ({error})") from error
+        except (OSError, RuntimeError, ValueError) as error:
+            raise JobError(f"cannot run {where}: {error}") from error
+        yield Runner(
+            lambda task, item: _standard(_submit(client, name, task, item)), _slot_counter(client), where
+        )

@@ -2,9 +2,9 @@
 
 import os
 import pickle
-import signal
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -62,7 +62,7 @@ def _answer(call: Call, memory: int) -> Iterator[tuple[bytes, list[slice]]]:
 
 
 def serve(memory: int, seconds: float) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    warnings.simplefilter("ignore")  # They name no file, and what matters of them becomes an error row.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not be taken for an answer.
     answer: Any = "ready"

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
+from uuid import uuid4
 
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
@@ -100,10 +101,12 @@ def _in_process(kit: Kit, threads: int) -> Iterator[Runner]:
             pool.shutdown(cancel_futures=True)
 
 
-def start(kit: Kit, name: str, where: Where, device: str, seconds: float) -> AbstractContextManager[Runner]:
+def start(
+    kit: Kit, where: Where, device: str, seconds: float, name: str | None = None
+) -> AbstractContextManager[Runner]:
     """Open a runner for work that would take one core about so many seconds.
 
-    `name` is the same for every run of a job, so that a run replaces the kit that a killed one left.
+    A job that resumes has a `name`, so that a run replaces the kit that a killed one left on a cluster.
     """
     workers = where.workers
     if not where.scheduler:
@@ -114,4 +117,4 @@ def start(kit: Kit, name: str, where: Where, device: str, seconds: float) -> Abs
 
     from hogpose_jobs.execution import cluster  # Importing Dask takes as long as a small job.
 
-    return cluster.on_dask(kit, name, where.scheduler, workers or 0, device)
+    return cluster.on_dask(kit, name or uuid4().hex, where.scheduler, workers or 0, device)

@@ -22,7 +22,8 @@ _Result = TypeVar("_Result")
 
 _REGION_BYTES = 32 << 20
 _MOST_ITEMS = 96
-_START = "from hogpose_jobs.execution.decoder import serve; serve({:d}, {:f})"
+_START = """import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)
+from hogpose_jobs.execution.decoder import serve; serve({:d}, {:f})"""
 
 
 class _Death(Exception):

@@ -24,7 +24,9 @@ def known_columns(names: Iterable[str], needs_source: bool = True) -> dict[str, 
     if needs_source and "source" not in columns:
         raise ValueError("it needs a column named source, with the path of each photo")
     missing = [name for name in BOX if name not in columns]
-    if 0 < len(missing) < len(BOX):
+    if missing and not needs_source:  # A table of images often has a label y, or its sizes as w and h.
+        columns = {name: spelling for name, spelling in columns.items() if name not in BOX}
+    elif 0 < len(missing) < len(BOX):
         raise ValueError(f"a box needs the columns x, y, w and h; missing: {', '.join(missing)}")
     return columns | {name: spelling for name, spelling in spelt if name in LABELS}
 

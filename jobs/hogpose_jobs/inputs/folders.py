@@ -73,11 +73,16 @@ def match(pattern: str) -> Iterator[Found]:
     while re.search(r"[*?[]", root) and not find(root):
         root = os.path.dirname(root)
     rest = pattern[len(root) :].lstrip("/")
-    matches = re.compile(glob_translate(re.sub(r"\*{2,}(?=[^/*])", "**/*", rest))).match
+    steps = [
+        step if step == "**" else re.sub(r"\*+", "*", step)
+        for step in re.sub(r"\*{2,}(?=\.)", "**/*", rest).split("/")
+    ]
+    everything = "**" in steps and steps[-1] in ("*", "**")
+    matches = re.compile(glob_translate("/".join(steps))).match
 
     def enter(folder: str) -> bool:
         below = folder[len(root) :].lstrip("/")
-        return not matches(below) and ("**" in rest or below.count("/") < rest.count("/"))
+        return everything or (not matches(below) and ("**" in steps or below.count("/") < len(steps) - 1))
 
     if is_folder(find(root)):
         yield from (found for found in walk(root, enter) if matches(found[0][len(root) :].lstrip("/")))

@@ -16,7 +16,7 @@ from hogpose_jobs.errors import JobError
 from hogpose_jobs.execution.sandboxes import Sandboxes
 from hogpose_jobs.inputs import indexes
 from hogpose_jobs.inputs.containers import container_of
-from hogpose_jobs.inputs.containers.columns import image_column, open_parquet
+from hogpose_jobs.inputs.containers.columns import USUAL_NAMES, image_column, open_parquet
 from hogpose_jobs.inputs.folders import Found, is_folder, is_photo, look_at, match, walk
 from hogpose_jobs.inputs.manifests import READERS, read_manifest
 from hogpose_jobs.inputs.records import Input
@@ -31,6 +31,7 @@ _log = logging.getLogger(__name__)
 
 _LOOKUPS, _INDEXERS = 32, 8
 _LONGEST_TIMEOUT = 86400
+_LISTS = (".ods", ".txt", ".xls", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -64,15 +65,17 @@ def _stamped(row: Input) -> Input:
     return row._replace(error=row.error or file.error, stamp=file.stamp, size=file.size, serial=file.serial)
 
 
-def _holds_images(source: str) -> bool:
-    """Say whether a Parquet file has the photos in it, rather than their paths."""
+def _holds_images(source: str) -> bool | None:
+    """Say whether a Parquet file has photos in it, rather than their paths; None if it is damaged."""
     try:
         schema = open_parquet(source).schema_arrow
     except (OSError, pa.ArrowException):
-        return False
+        return None
     if "source" in (name.strip().lower() for name in schema.names):
-        with suppress(StopIteration):
-            if isinstance(look_at(next(read_manifest(source)).source), Facts):
+        if not any(name.lower() in USUAL_NAMES for name in schema.names):
+            return False
+        with suppress(JobError, StopIteration):
+            if not _stamped(next(read_manifest(source))).error:
                 return False
     return image_column(source, schema) is not None
 
@@ -121,6 +124,10 @@ class _Listing:
         file, container = _file(source, facts), container_of(source)
         if file.error:
             return [file]
+        if suffix_of(source) in _LISTS:
+            return [
+                file._replace(error="not an image; save a list of photos as CSV, with a column named source")
+            ]
         if suffix_of(source) in READERS and not (container and _holds_images(source)):
             return ahead(_stamped, read_manifest(source), _LOOKUPS, lambda row: is_url(row.source))
         return [file._replace(container=container)]
@@ -143,7 +150,9 @@ class _Listing:
                 raise facts  # It may be a folder, whose photos would be taken for removed.
         if not photos:
             for location, facts in others:
-                if container_of(location) != "columns" or _holds_images(location):
+                if (usable := container_of(location) != "columns" or _holds_images(location)) is None:
+                    yield Input(location, error="cut off, damaged or not a Parquet file")
+                elif usable:
                     yield from self._expanded(location, facts)
         elif passed := [location for location, _ in others if container_of(location) != "columns"]:
             message = "passed over %d archives and videos among photos, such as %s; name them to read them"

@@ -3,9 +3,11 @@
 Pillow decodes, because it refuses a cut-off file where OpenCV returns part of a picture.
 """
 
+import re
 import struct
 from collections.abc import Callable
 from functools import cache
+from io import SEEK_END
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -22,6 +24,9 @@ MAX_PIXELS = 250_000_000
 _TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
 _PIXELS_PER_ALLOWANCE = 10_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
+_JPEG = ("JPEG", "MPO")
+_DEEP = re.compile(r";16|65535")
+"""In Pillow's account of how a file is stored."""
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -79,7 +84,11 @@ def decode_photo(
         if boxed := head[4:] == b"ftyp":
             _add_video_codecs()
         with Image.open(data, formats=("AVIF", "HEIF") if boxed else _FORMATS) as image:
-            return _decode(image, smallest_face, mode)
+            if image.format in _JPEG and _ends_in_nothing(data):
+                raise PhotoError("the file is cut off, and filled up with zeros")
+            deep_colour = image.mode.startswith("RGB") and _DEEP.search(str(getattr(image, "tile", "")))
+            photo = _decode(image, smallest_face, mode)
+            return _from_all_bits(data, mode) if deep_colour and photo.pixels.max() < 64 else photo
     except UnidentifiedImageError as error:
         raise PhotoError("not an image in a supported format") from error
     except Image.DecompressionBombError as error:
@@ -96,6 +105,29 @@ def read_photo(
         return decode_photo(open_file(str(path)), smallest_face, mode)
     except PhotoError as error:
         raise PhotoError(f"{path}: {error}") from error
+
+
+def _ends_in_nothing(jpeg: BinaryIO) -> bool:
+    """A download that stopped in a file of full size leaves zeros, which decode without complaint."""
+    jpeg.seek(-16, SEEK_END)
+    if any(jpeg.read()):
+        return False
+    jpeg.seek(0)
+    data = jpeg.read()
+    return data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda") and data.count(b"\xff\xd9") < data.count(
+        b"\xff\xd8\xff"
+    )
+
+
+def _from_all_bits(file: BinaryIO, mode: str) -> Photo:
+    """Pillow keeps the high byte of 16-bit colour, which is next to nothing of a camera's 10 or 12 bits."""
+    import cv2
+
+    file.seek(0)
+    deep = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
+    if deep is None:
+        raise PhotoError("its 16-bit colour cannot be decoded")
+    return _from_array(deep, mode)
 
 
 def _from_array(values: HostArray, mode: str) -> Photo:
@@ -127,8 +159,11 @@ def _reduce(image: Image.Image, face: float, mode: str) -> int:
 
 def _to_8_bit(values: HostArray) -> HostArray:
     # Deep files seldom fill their range, apart from stray pixels, and `convert` would clip them.
-    deep = np.nan_to_num(values.astype(np.float32), posinf=0)
-    white = max(2 ** np.ceil(np.log2(np.percentile(deep, 99.9).clip(0) + 1)) - 1, 1)
+    deep = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
+    low, top = np.percentile(deep, [0.1, 99.9]).tolist()
+    if low < -0.1 * top:  # centred on zero
+        deep, top = deep / max(-low, top, 1) / 2 + 0.5, 1
+    white = max(2 ** np.ceil(np.log2(max(top, 0) + 1)) - 1, 1)
     return (deep.clip(0, white) * (255 / white) + 0.5).astype(np.uint8)
 
 
@@ -145,7 +180,7 @@ def _decode(image: Image.Image, smallest_face: Callable[[int, int], float] | Non
     check_pixels(width * height)
     deadlines.renew(1 + width * height / _PIXELS_PER_ALLOWANCE)
     profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA") else None
-    jpeg = image.format in ("JPEG", "MPO")
+    jpeg = image.format in _JPEG
     reduction = _reduce(image, smallest_face(width, height) if smallest_face else 0, mode) if jpeg else 1
     image.load()
     if (turn := _UPRIGHT.get(_orientation(image))) is not None:

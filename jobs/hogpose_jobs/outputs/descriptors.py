@@ -9,15 +9,15 @@ import pyarrow.compute as pc
 
 from hogpose_jobs.outputs.schema import DESCRIPTOR
 from hogpose_jobs.storage.retries import patiently
-from hogpose_jobs.storage.stores import Appender, open_store
+from hogpose_jobs.storage.stores import Appender, new_store
 
 FORMAT, VERSION = "hogpose-descriptors", 1
+ARRAYS = ("descriptors", "rows")
 _CHUNK_BYTES = 8 << 20
 
 
 def write_descriptors(folder: str, pieces: Iterable[pa.Table], length: int, about: Mapping[str, Any]) -> None:
-    group, first = open_store(folder, "a"), 0
-    group.attrs.update(format=FORMAT, version=VERSION)
+    group, first = new_store(folder, FORMAT, VERSION), 0
     descriptors = Appender(
         folder, group, "descriptors", np.float32, (max(_CHUNK_BYTES // (4 * length), 1), length)
     )

@@ -1,6 +1,7 @@
 """Where a job's results go: checked before the work, and written after it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +13,11 @@ from hogpose_jobs.outputs.pictures import PictureFolders
 from hogpose_jobs.outputs.schema import DESCRIPTOR
 from hogpose_jobs.outputs.tables import FORMATS, description
 from hogpose_jobs.state.ledger import Ledger
+from hogpose_jobs.state.record import state_folder
 from hogpose_jobs.storage.locations import resolved, shown, suffix_of
 from hogpose_jobs.storage.reading import find, open_file
 from hogpose_jobs.storage.stores import check_replaceable
-from hogpose_jobs.storage.writing import replacing, replacing_folder
+from hogpose_jobs.storage.writing import remove_folder, replacing, replacing_folder
 
 
 def _stamp(location: str) -> str:
@@ -52,37 +54,39 @@ class Destination:
                     f"{table} exists and is not a hogpose table; choose another name, or pass --overwrite"
                 )
         if self.descriptors:
-            if f"{self.descriptors}/".startswith(f"{self.table}/") or self.table.startswith(
-                f"{self.descriptors}/"
-            ):
-                raise SettingError("the descriptors and the table need separate places")
-            check_replaceable(self.descriptors, descriptors.FORMAT)
+            store, table = f"{resolved(self.descriptors)}/", f"{resolved(self.table)}/"
+            others = (table, *(f"{resolved(folder)}/" for folder in self.pictures.folders.values()))
+            if store.startswith(table) or any(other.startswith(store) for other in others):
+                raise SettingError(
+                    "the descriptors need a place of their own, apart from the table and the pictures"
+                )
+            check_replaceable(self.descriptors, descriptors.FORMAT, descriptors.ARRAYS)
 
     def write(self, ledger: Ledger, made_with: Mapping[str, Any], descriptor_length: int) -> None:
-        """Write what is not already there as the ledger has it."""
+        """Write what is not already there as the ledger has it. The descriptors follow the table at once."""
+        self.check([])
         about, suffix = description(made_with), suffix_of(self.table)
-
-        def write_table() -> None:
-            with replacing(self.table, ledger.drafts) as file:
-                FORMATS[suffix].write(ledger.rows, file, about)
-                ledger.confirm()
-
-        def write_descriptors() -> None:
-            with replacing_folder(resolved(str(self.descriptors))) as folder:
+        digest = next(ledger.spans()).digest if suffix or self.descriptors else ""
+        # Their stamps show whether the results are still as they were written.
+        table, store = self.table if suffix else None, self.descriptors and f"{self.descriptors}/zarr.json"
+        stale = [
+            own
+            for own in (table, store)
+            if own and ledger.record.written.get(shown(own)) != [digest, _stamp(own)]
+        ]
+        with ExitStack() as stack:
+            if self.descriptors and store in stale:
+                drafts = f"{state_folder(self.descriptors)}-drafts"
+                remove_folder(drafts)
+                stack.callback(remove_folder, drafts)
+                folder = stack.enter_context(replacing_folder(resolved(self.descriptors), drafts))
                 descriptors.write_descriptors(
                     folder, ledger.rows(columns=(DESCRIPTOR,)), descriptor_length, made_with
                 )
-
-        # By the file whose stamp shows whether the result is still as it was written.
-        writers: dict[str, Callable[[], None]] = {}
-        if self.descriptors:
-            writers[f"{self.descriptors}/zarr.json"] = write_descriptors
-        if suffix:
-            writers[self.table] = write_table
-        digest = next(ledger.spans()).digest if writers else ""
-        for location, write in writers.items():
-            if ledger.record.written.get(shown(location)) != [digest, _stamp(location)]:
-                write()
-                ledger.record.written[shown(location)] = [digest, _stamp(location)]
-        if not suffix:
-            write_parts(ledger, about)
+            if not suffix:
+                write_parts(ledger, about)
+            elif table in stale:
+                with replacing(self.table, ledger.drafts) as file:
+                    FORMATS[suffix].write(ledger.rows, file, about)
+                    ledger.confirm()
+        ledger.record.written.update({shown(own): [digest, _stamp(own)] for own in stale})

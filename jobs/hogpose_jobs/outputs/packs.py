@@ -14,7 +14,7 @@ from hogpose_jobs.inputs.photos import Photo
 from hogpose_jobs.inputs.records import Input
 from hogpose_jobs.storage.locations import shown
 from hogpose_jobs.storage.retries import patiently
-from hogpose_jobs.storage.stores import Appender, open_store
+from hogpose_jobs.storage.stores import Appender, new_store
 
 FORMAT, VERSION = "hogpose-pack", 1
 ROWS = 16384
@@ -62,8 +62,7 @@ def _row(own: Input, offset: int, photo: Photo | Failure) -> tuple[object, ...]:
 
 def write_pack(folder: str, shards: Iterable[list[tuple[list[Input], Photo | Failure]]]) -> None:
     """Write photos, each with its inputs. The attribute `count` comes last, and marks the store as whole."""
-    group = open_store(folder, "a")
-    group.attrs.update(format=FORMAT, version=VERSION)
+    group = new_store(folder, FORMAT, VERSION)
     pixels = Appender(folder, group, "pixels", np.uint8, (_CHUNK_PIXELS,))
     arrays = {
         name: Appender(folder, group, name, kind, (ROWS, *rest)) for name, (kind, rest) in ARRAYS.items()

@@ -16,6 +16,7 @@ from hogpose_jobs.inputs.folders import is_clutter
 from hogpose_jobs.outputs.schema import VERSION
 from hogpose_jobs.outputs.tables import write_parquet
 from hogpose_jobs.state.ledger import Ledger
+from hogpose_jobs.state.record import state_folder
 from hogpose_jobs.storage.locations import resolved, shown
 from hogpose_jobs.storage.reading import facts_of, find, names, read_bytes
 from hogpose_jobs.storage.retries import MissingError
@@ -31,7 +32,8 @@ def check_folder(folder: str) -> None:
         foreign = facts.kind != "directory" or [
             n for n in names(folder) if not is_clutter(n) and not _PART.fullmatch(n)
         ]
-        if foreign and not find(f"{folder}/{_INDEX}"):
+        begun = facts.kind == "directory" and find(f"{state_folder(folder)}/job.json")
+        if foreign and not begun and not find(f"{folder}/{_INDEX}"):
             raise JobError(
                 f"{shown(folder)} exists and is not a folder of hogpose's parts; choose another name"
             )

@@ -14,7 +14,7 @@ from hogpose.geometry.tokens import MAX_YAW, MIN_WIDTH
 from hogpose.models.model import BOX, EYES, Table, stacked
 from hogpose_jobs.inputs.fetching import Failure, Request, decode, fetch
 from hogpose_jobs.inputs.records import Input
-from hogpose_jobs.storage.locations import shown
+from hogpose_jobs.storage.locations import is_url, shown
 from hogpose_jobs.storage.reading import find, open_file
 from hogpose_jobs.storage.retries import StorageError
 from hogpose_jobs.storage.writing import remove, write_bytes
@@ -49,8 +49,8 @@ class PictureFolders:
     folders: dict[str, str]
     """By kind: `overlay`, `face` or `token`."""
     token_width: int = MIN_WIDTH
-    root: str = ""
-    """What the locations of all inputs start with, and their pictures' names leave out."""
+    roots: tuple[str, ...] = ("",)
+    """A picture's name leaves out the first of these that its photo's location starts with."""
 
     def holds(self, location: str) -> bool:
         """Say whether a file is a picture from an earlier run of the same job."""
@@ -68,10 +68,11 @@ class PictureFolders:
 
     def _name(self, photo: Input) -> str:
         frame = "" if photo.frame is None else f"{photo.frame:06}"
-        steps = f"{photo.source.removeprefix(self.root)}/{frame or photo.member or ''}"
-        steps = shown(steps) if "://" in steps else steps
+        source = shown(photo.source) if is_url(photo.source) else photo.source
+        root = next(root for root in self.roots if shown(source).startswith(root))
+        steps = [*source.split("/")[root.count("/") :], *(frame or photo.member or "").split("/")]
         # An archive may name a member outside itself.
-        return "/".join(step for step in steps.split("/") if step not in ("", ".", ".."))
+        return "/".join(step for step in steps if step not in ("", ".", ".."))
 
     def _write(self, request: Request, faces: Table) -> Failure | None:
         """Replace one photo's pictures."""

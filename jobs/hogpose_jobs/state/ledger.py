@@ -20,7 +20,7 @@ from hogpose_jobs.state.lock import locked
 from hogpose_jobs.state.plan import RUN_COLUMNS, Mark, Plan
 from hogpose_jobs.state.record import Record, damaged, read_record, state_folder
 from hogpose_jobs.state.segments import MARKS, Segments
-from hogpose_jobs.storage.locations import is_url, shown
+from hogpose_jobs.storage.locations import shown
 from hogpose_jobs.storage.reading import find, read_bytes
 from hogpose_jobs.storage.retries import MissingError
 from hogpose_jobs.storage.writing import remove_folder, write_bytes
@@ -66,7 +66,7 @@ class Ledger:
             earlier = None
         self.record = earlier or Record(recipe, model, self._segments.next_number)
         self._segments.next_number = max(self._segments.next_number, self.record.first_segment)
-        numbers = self._segments.numbers if earlier else []
+        numbers = [number for number in self._segments.numbers if number >= self.record.first_segment]
         for number, rows in zip(numbers, self._segments.read(numbers, RUN_COLUMNS), strict=True):
             self._sizes[number] = len(rows)
             self.plan.add_stored(number, rows)
@@ -78,15 +78,27 @@ class Ledger:
         self.confirm()
         write_bytes(f"{self.folder}/job.json", self.record.to_bytes(), self.drafts)
 
-    def earlier_names(self) -> list[str] | None:
-        """Return the INPUT arguments of the last run that finished."""
+    def earlier_names(self) -> list[str]:
+        """Return the INPUT arguments of the last run that finished, or else of the first."""
         location = f"{self.folder}/inputs.json"
         try:
             return list(json.loads(read_bytes(location)))
         except MissingError:
-            return None
+            return []
         except (TypeError, ValueError) as error:
             raise damaged(location, error) from error
+
+    def vanished_sources(self, count: int) -> list[str]:
+        runs = np.array(self.plan.sample_of_vanished(count))
+        return self._segments.gather(runs, ("source",))["source"].to_pylist()
+
+    def _save_names(self, names: list[str]) -> None:
+        write_bytes(f"{self.folder}/inputs.json", json.dumps(list(map(shown, names))).encode(), self.drafts)
+
+    def begin(self, names: list[str]) -> None:
+        self.save()
+        if not self.record.edition and not self.record.done:
+            self._save_names(names)
 
     def add(self, rows: pa.Table, marks: list[Mark], outcomes: list[Outcome], counts: list[int]) -> int:
         """Take some inputs' rows, for the next commit. Return how many have a new error."""
@@ -161,9 +173,7 @@ class Ledger:
             yield rows.append_column(PHOTO, [first.repeat(counts) + 1]).append_column(OPENS_PHOTO, [opens])
 
     def finish(self, names: list[str]) -> None:
-        """Note that the table is written. Then drop rows that it no longer has, and merge small segments."""
-        self.record.finished, self.record.edition = True, self.record.edition + 1
-        self.save()
+        """Drop the rows that the table no longer has, merge small segments, and note that the run is done."""
         used = self.plan.rows_in_use()
         small = {number for number, rows in used.items() if rows < self._capacity // 2}
         moved = {number for number, rows in used.items() if rows < self._sizes[number]}
@@ -174,7 +184,9 @@ class Ledger:
             places = (place for place in self.plan.places(EVERYTHING) if place[0] in moved)
             deque((self._segments.commit(rows) for rows, _ in self._gathered(places, columns)), 0)
         self._segments.remove(moved | unused)
-        write_bytes(f"{self.folder}/inputs.json", json.dumps(list(map(shown, names))).encode(), self.drafts)
+        self._save_names(names)
+        self.record.finished, self.record.edition = True, self.record.edition + 1
+        self.save()
 
 
 @contextmanager
@@ -185,10 +197,13 @@ def open_ledger(output: str) -> Iterator[Ledger]:
         with locked(folder, output) as confirm, closing(Plan()) as plan:
             ledger = Ledger(output, folder, plan, confirm)
             remove_folder(ledger.drafts)
-            yield ledger
+            try:
+                yield ledger
+            finally:
+                with suppress(OSError):
+                    os.rmdir(ledger.drafts)
     except sqlite3.OperationalError as error:
         raise JobError(f"cannot keep the job's plan in the temporary folder ({error}); set TMPDIR") from error
     finally:
-        for empty in () if is_url(folder) else (f"{folder}/drafts", folder):
-            with suppress(OSError):
-                os.rmdir(empty)
+        with suppress(OSError):
+            os.rmdir(folder)

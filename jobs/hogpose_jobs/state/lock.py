@@ -78,7 +78,10 @@ def _write(location: str, claim: Claim) -> None:
 
 def _acquire(folder: str, own: str, claim: Claim, output: str) -> None:
     while not (other := holder(folder)):
-        _write(own, claim)
+        try:
+            _write(own, claim)
+        except StorageError as error:
+            raise JobError(f"cannot write beside {shown(output)}: {error.cause}") from error
         if not holder(folder, but=own):
             for location in [location for location, alive in _claims(folder) if not alive]:
                 remove(location)

@@ -25,6 +25,7 @@ RUN_COLUMNS = (*MARKS.names, "face")
 _LEAST_WEIGHT = 16_000
 """A photo weighs its bytes, but no thumbnail is free."""
 
+_GONE = "file NOT IN (SELECT file FROM inputs WHERE file NOT NULL ORDER BY file)"
 _TABLES = """
 PRAGMA journal_mode = OFF;
 PRAGMA cache_size = -100000;
@@ -103,7 +104,7 @@ class Plan:
 
         for position, own in enumerate(inputs):
             file = _hash(os.fsencode(shown(own.source)))
-            photo = _hash(file + ascii((own.address, own.error, own.error and own.id)).encode())
+            photo = _hash(file + ascii((own.address, own.member, own.error, own.error and own.id)).encode())
             key = _hash(
                 file + ascii((own.stamp, own.address, own.id, own.box, own.error, own.member)).encode()
             )
@@ -154,10 +155,14 @@ class Plan:
         insert = f"INSERT INTO stored VALUES (?, ?, {segment:d}, ?, ?, ?, ?, ?)"
         self._database.executemany(insert, runs(rows))
 
-    def vanished(self) -> tuple[int, int]:
+    def vanished(self) -> tuple[float, int]:
         """Return how many inputs that were read are in files that have gone, and how many were read."""
-        gone = "file NOT IN (SELECT file FROM inputs WHERE file NOT NULL ORDER BY file)"
-        return self._one(f"SELECT total({gone}), count(*) FROM stored WHERE outcome < ?", Outcome.BAD)
+        return self._one(f"SELECT total({_GONE}), count(*) FROM stored WHERE outcome < ?", Outcome.BAD)
+
+    def sample_of_vanished(self, count: int) -> list[tuple[int, int, int]]:
+        """Return runs of one row each. A key is a hash, so its order is as good as random."""
+        query = f"SELECT segment, start, 1 FROM stored WHERE outcome < ? AND {_GONE} ORDER BY key LIMIT ?"
+        return self._query(query, (Outcome.BAD, count)).fetchall()
 
     def match(self, first_segment: int, retry_errors: bool) -> tuple[int, int]:
         """Work out what is left to do. Return the number of those inputs, and their weight."""

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
+from hogpose.settings import SettingError
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.storage.locations import resolved, shown
 from hogpose_jobs.storage.reading import read_bytes
@@ -18,6 +19,10 @@ FORMAT, VERSION = "hogpose-job", 1
 def state_folder(output: str) -> str:
     """Return the folder beside an output. It is hidden, so no job takes it for input."""
     parent, name = os.path.split(resolved(output))
+    if parent.endswith(":"):
+        raise SettingError(
+            f"state goes beside the output, so name one inside the bucket: {shown(output)}/faces"
+        )
     return os.path.join(parent, f".{name}.hogpose")
 
 
@@ -33,6 +38,8 @@ class Record:
     """New each time that the job starts over."""
     extras: dict[str, Any] = field(default_factory=dict)
     """The pictures and descriptors that every finished input has."""
+    roots: list[str] = field(default_factory=list)
+    """The folder that the inputs shared, and each wider one that later inputs made of it."""
     edition: int = 0
     """How many runs have finished. An error is new until the edition in which it arose has."""
     finished: bool = False

@@ -52,9 +52,10 @@ def filesystem(location: str) -> tuple[Any, str]:
 
     if not is_url(location):
         return fsspec.filesystem("file"), location
-    files, path = fsspec.url_to_fs(location)
+    # fsspec would take `::` in a name for a chain of filesystems.
+    files, _ = fsspec.url_to_fs(re.sub(r"(://[^/]*/.*?)::.*", r"\1", location))
     files.invalidate_cache()
-    return files, path
+    return files, files._strip_protocol(location)
 
 
 def is_private(location: str) -> bool:

@@ -89,6 +89,7 @@ class _Ranges(io.RawIOBase):
 
     def __init__(self, location: str, size: int) -> None:
         self._location, self._size, self._position = location, size, 0
+        self._whole = b""
 
     def readable(self) -> bool:
         return True
@@ -104,9 +105,11 @@ class _Ranges(io.RawIOBase):
         count = min(len(buffer), self._size - self._position)
         if count <= 0:
             return 0
-        data = read_bytes(self._location, self._position, self._position + count)
+        data = self._whole or read_bytes(self._location, self._position, self._position + count)
+        if len(data) == self._size:  # A web server may ignore the range.
+            self._whole, data = data, data[self._position : self._position + count]
         if len(data) != count:
-            raise StorageError(self._location, "it changed while it was read, or cannot be read in parts")
+            raise StorageError(self._location, "it changed while it was read")
         buffer[:count] = data
         self._position += count
         return count

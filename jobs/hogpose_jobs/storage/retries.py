@@ -38,8 +38,10 @@ class DeniedError(StorageError):
 def _lasting(location: str, error: Exception) -> StorageError | None:
     if isinstance(error, PermissionError):
         return DeniedError(location, error.strerror or str(error))
-    # fsspec reports a web server's own trouble as a missing file.
-    if getattr(error.__cause__, "status", 0) >= 500:
+    # fsspec reports whatever a web server answers as a missing file.
+    if (status := getattr(error.__cause__ or error, "status", 0)) in (401, 403):
+        return DeniedError(location, f"the server refuses it ({status})")
+    if status in (408, 429) or status >= 500:
         return None
     if isinstance(error, FileNotFoundError | NotADirectoryError):
         return MissingError(location, "No such file or directory")

@@ -1,5 +1,6 @@
 """Zarr stores at any location, and the attributes that mark those that hogpose wrote."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +15,38 @@ from hogpose_kernels.devices import HostArray
 _CHUNKS_AT_ONCE = 8
 
 
-def open_store(location: str, mode: str = "r") -> Any:
-    """Return the group or array there, or with the mode `a` in an empty place a new group."""
+def open_store(location: str) -> Any:
+    """Return the group or array there."""
     import zarr  # Most jobs only ask whether a folder is a store.
 
-    return zarr.open(location if is_url(location) else Path(location), mode=mode)
+    return zarr.open(location if is_url(location) else Path(location), mode="r")
+
+
+def new_store(location: str, own_format: str, version: int) -> Any:
+    import zarr
+
+    marks = {"format": own_format, "version": version}
+    return patiently(
+        location,
+        lambda: zarr.create_group(location if is_url(location) else Path(location), attributes=marks),
+    )
 
 
 def is_store(folder: str) -> bool:
     return any(find(f"{folder}/{name}") for name in ("zarr.json", ".zarray", ".zgroup"))
 
 
-def check_replaceable(location: str, own_format: str) -> None:
+def check_replaceable(location: str, own_format: str, arrays: Iterable[str]) -> None:
     """Refuse a place that holds anything but a store of one of our formats."""
     facts = find(location)
     if facts is None or (facts.kind == "directory" and not names(location)):
         return
     if not is_store(location) or open_store(location).attrs.get("format") != own_format:
         raise JobError(f"{shown(location)} exists and is not a {own_format} store; choose another name")
+    if foreign := set(names(location)) - {"zarr.json", ".DS_Store", *arrays}:
+        raise JobError(
+            f"{shown(location)} is replaced whole, and would lose {min(foreign)}; move that elsewhere"
+        )
 
 
 class Appender:

@@ -111,6 +111,8 @@ def replacing_folder(location: str, drafts: str | None = None, keep: bool = Fals
             os.rename(location, f"{draft}.earlier")
         os.rename(draft, location)
         remove_folder(f"{draft}.earlier")
+    except OSError as error:
+        raise StorageError(location, f"cannot write it: {error.strerror or error}") from error
     finally:
         remove_folder(draft)
 

@@ -46,9 +46,7 @@ def render(
         partial(Renderer.scenes, seed=seed, photo_share=photo_share),
     )
     with (
-        runner.start(
-            partial(_kit, assets), str(output.resolve()), where, "cpu", count / _SCENES_A_SECOND
-        ) as running,
+        runner.start(partial(_kit, assets), where, "cpu", count / _SCENES_A_SECOND) as running,
         progress(count, "scene") as advance,
     ):
 

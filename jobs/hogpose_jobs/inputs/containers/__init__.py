@@ -3,6 +3,7 @@
 A module is imported only when a job meets its kind of file, as each brings a large library.
 """
 
+import re
 from importlib import import_module
 from types import ModuleType
 
@@ -15,13 +16,14 @@ _SUFFIXES = {
     "columns": ".parquet",
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_COMPRESSED_TAR = re.compile(r"\.tar\.(gz|bz2|xz)($|\?)", re.IGNORECASE)
 
 PIXELS_PER_BYTE = 8
 """Of a typical JPEG, by which frames are weighed against files."""
 
 
 def container_of(location: str) -> str | None:
-    compressed_tar = location.lower().endswith((".tar.gz", ".tar.bz2", ".tar.xz"))
+    compressed_tar = _COMPRESSED_TAR.search(location)
     return "tars" if compressed_tar else _BY_SUFFIX.get(suffix_of(location))
 
 

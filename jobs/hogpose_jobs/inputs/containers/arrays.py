@@ -1,7 +1,9 @@
 """Zarr stores: an array of images, a group that holds one, or the ragged photos of `hogpose pack`."""
 
+import zlib
 from collections.abc import Iterator
 from functools import lru_cache
+from gzip import BadGzipFile
 from math import isnan, prod
 from typing import Any
 
@@ -27,7 +29,7 @@ def _read(source: str, array: Any, rows: slice) -> HostArray:
     def read() -> HostArray:
         try:
             return array[rows]
-        except (RuntimeError, ValueError) as error:
+        except (BadGzipFile, EOFError, RuntimeError, ValueError, zlib.error) as error:
             raise PhotoError(f"a chunk of the store is damaged ({error})") from error
 
     return patiently(source, read)
@@ -85,6 +87,7 @@ class Reader:
     def __init__(self, source: str) -> None:
         store = patiently(source, lambda: open_store(source))
         packed = store.attrs.get("format") == packs.FORMAT
+        self._source = source
         self._array = array = store["pixels"] if packed else _images(source, store)
         row_bytes, chunk = max(prod(array.shape[1:]) * array.dtype.itemsize, 1), array.chunks[0]
         whole_chunks = chunk * max(_LEAST_BLOCK_BYTES // (chunk * row_bytes), 1)
@@ -96,7 +99,12 @@ class Reader:
     def _rows(self, start: int, stop: int) -> HostArray:
         step = self._step
         blocks = range(start // step, -(-stop // step))
-        return np.concatenate([self._block(n)[max(start - n * step, 0) : stop - n * step] for n in blocks])
+        try:
+            return np.concatenate(
+                [self._block(n)[max(start - n * step, 0) : stop - n * step] for n in blocks]
+            )
+        except PhotoError:  # perhaps in a neighbour's chunk
+            return _read(self._source, self._array, slice(start, stop))
 
     def fetch(self, photo: Input, mode: str) -> HostArray:
         start, *packed = photo.address

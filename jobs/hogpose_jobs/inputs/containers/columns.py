@@ -13,7 +13,7 @@ from hogpose_jobs.inputs.records import Input
 from hogpose_jobs.storage.locations import shown
 from hogpose_jobs.storage.reading import open_file
 
-_USUAL_NAMES = ("image", "img", "image_bytes", "jpeg", "jpg", "png", "webp")
+USUAL_NAMES = ("image", "img", "image_bytes", "jpeg", "jpg", "png", "webp")
 _ROWS_AT_ONCE = 16
 _GROUP_BYTES = 128 << 20
 """A row group can be read only from its start, so one larger than this is read once, in order."""
@@ -23,13 +23,14 @@ _DAMAGE = (pa.ArrowException, OSError)
 def _holds_bytes(kind: pa.DataType) -> bool:
     if pa.types.is_struct(kind):  # Hugging Face's `Image`: bytes and path
         return kind.get_field_index("bytes") >= 0
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     return kind in (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 def image_column(source: str, schema: pa.Schema) -> str | None:
     """Return the path of the column of bytes: the only one, or the only one with a usual name."""
     fields = [field for field in schema if _holds_bytes(field.type) and field.name.lower() != "source"]
-    chosen = [field for field in fields if field.name.lower() in _USUAL_NAMES] or fields
+    chosen = [field for field in fields if field.name.lower() in USUAL_NAMES] or fields
     if len(chosen) > 1:
         names = " and ".join(field.name for field in chosen)
         raise JobError(f"{shown(source)} may have its images in {names}; keep one, or name it image")

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from functools import cache
 from io import BytesIO
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 from hogpose_jobs.errors import PhotoError
 from hogpose_jobs.inputs.containers.members import check_size, is_photo_member
@@ -18,21 +18,25 @@ _DAMAGE = (tarfile.TarError, EOFError, OSError, lzma.LZMAError, zlib.error)
 
 
 class _Header(tarfile.TarInfo):
-    """tarfile takes a damaged or missing header for the archive's end, and says nothing."""
+    """tarfile passes over a damaged or missing header in silence. That is right only after the end."""
 
     @classmethod
-    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+    def fromtarfile(cls, archive: Any) -> Self:
         try:
-            return super().fromtarfile(archive)
+            header = super().fromtarfile(archive)
         except tarfile.HeaderError as error:
-            if str(error) == "end of file header":
+            archive.may_end = getattr(archive, "may_end", False) or str(error) == "end of file header"
+            if archive.may_end:
                 raise
             raise tarfile.ReadError(str(error)) from error
+        archive.may_end = False
+        return header
 
 
 def _members(source: str) -> Iterator[tuple[tarfile.TarInfo, bool]]:
     """Yield each member, and whether the archive is compressed."""
-    with open_file(source) as file, tarfile.open(fileobj=file, tarinfo=_Header) as archive:
+    # Reading on past the zeros finds archives that were joined, and reaches the checksum of a compressed one.
+    with open_file(source) as file, tarfile.open(fileobj=file, tarinfo=_Header, ignore_zeros=True) as archive:
         while member := archive.next():
             yield member, archive.fileobj is not file
             archive.members.clear()  # type: ignore[attr-defined]

@@ -59,4 +59,4 @@ class Reader:
             # With a count, a member that lies about its size cannot fill the memory.
             return BytesIO(zipfile.ZipExtFile(self._file, "r", member).read(photo.size + 1))
         except (*_DAMAGE, zlib.error) as error:
-            raise PhotoError(f"cannot unpack the member ({error})") from error
+            raise PhotoError(f"cannot unpack the member ({str(error) or 'it is cut off'})") from error
