@@ -97,7 +97,7 @@ def test_narrow_pixels_are_stretched_as_a_player_does(frames):
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.mpg", "mjpeg.avi", "mpeg4.avi"])
 def test_a_cut_off_video_gives_whole_frames_and_an_error(frames, name):
     write(name, frames, CODECS[name])
-    os.truncate(name, Path(name).stat().st_size * 4 // 10)
+    os.truncate(name, Path(name).stat().st_size * 41 // 100)
     *inputs, last = listed(name)
     assert "cut off" in last.error
     reader, whole = Reader(last.source), 0

@@ -162,7 +162,7 @@ def _to_8_bit(values: HostArray) -> HostArray:
     deep = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
     low, top = np.percentile(deep, [0.1, 99.9]).tolist()
     if low < -0.1 * top:  # centred on zero
-        deep, top = deep / max(-low, top, 1) / 2 + 0.5, 1
+        deep[:], top = deep / max(-low, top, 1) / 2 + 0.5, 1
     white = max(2 ** np.ceil(np.log2(max(top, 0) + 1)) - 1, 1)
     return (deep.clip(0, white) * (255 / white) + 0.5).astype(np.uint8)
 
