@@ -27,6 +27,9 @@ _LOCAL_CONFIG = {
     # Unlike `spawn`, joblib's loky does not run the user's script again in each worker.
     "distributed.worker.multiprocessing-method": "loky",
     "distributed.worker.daemon": False,
+    # Dask has malloc give memory back at once, which costs a batch 30% of its time in page faults.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 256 << 20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
     "distributed.worker.profile.enabled": False,
     "distributed.worker.http.routes": [],
     "distributed.scheduler.http.routes": [],
