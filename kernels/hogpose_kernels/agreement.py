@@ -8,11 +8,22 @@ from hogpose_kernels.cells import cell_maps
 from hogpose_kernels.crop import crop
 from hogpose_kernels.devices import HostArray, array_module, to_host
 from hogpose_kernels.hog import HogSpec, hog
+from hogpose_kernels.laplacian import LaplacianSpec, laplacian
+from hogpose_kernels.lgo import LgoSpec, lgo
 from hogpose_kernels.pyramid import build_pyramid
 from hogpose_kernels.scan import FILTERS_SHAPE, VIEWS, scan
 from hogpose_kernels.suppress import suppress
 
-_TOLERANCES = {"pyramid": 0, "crop": 1e-4, "hog": 1e-4, "cells": 1e-4, "scan": 1e-3, "suppress": 0}
+_TOLERANCES = {
+    "pyramid": 0,
+    "crop": 1e-4,
+    "hog": 1e-4,
+    "lgo": 1e-4,
+    "laplacian": 1e-5,
+    "cells": 1e-4,
+    "scan": 1e-3,
+    "suppress": 0,
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,8 @@ def _results(device: str) -> dict[str, HostArray]:
         "pyramid": pyramid.pixels,
         "crop": crop(pyramid, photos, windows, 24, 2, 0.5),
         "hog": hog(xp.asarray(rng.integers(0, 256, (3, 120, 120), np.uint8)), HogSpec()),
+        "lgo": lgo(xp.asarray(rng.random((3, 34, 34), np.float32)), LgoSpec()),
+        "laplacian": laplacian(xp.asarray(rng.random((2, 40, 40), np.float32)), LaplacianSpec()),
         "cells": maps.planes,
         "scan": scan(maps, filters, biases)[0].clip(-1e9, 1e9),
         "suppress": kept,

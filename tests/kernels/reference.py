@@ -1,6 +1,7 @@
 """Each kernel's definition in plain NumPy and float64, with no thought for speed."""
 
 import numpy as np
+from scipy import ndimage
 
 from hogpose_kernels import cells as dense
 from hogpose_kernels.crop import MAX_SPACING
@@ -92,3 +93,23 @@ def suppress(photos, windows, scores, quotas, overlap, nested):
         ):
             kept.append(index)
     return kept
+
+
+def lgo(patch, cell=8, bins=8, edge=0.1, flat=2 / 255):
+    dy, dx = (ndimage.sobel(patch.astype(float), axis)[1:-1, 1:-1] for axis in (0, 1))
+    position, square = bins * (np.arctan2(dy, dx) / (2 * np.pi) + 0.5), dx**2 + dy**2
+    away = np.abs((position[..., None] - np.arange(bins) - 0.5 + bins / 2) % bins - bins / 2)
+    votes = np.interp(away, [0.5 - edge, 0.5 + edge], [1, 0]) * (square / (square + flat**2))[..., None]
+    counts = votes.reshape(len(dx) // cell, cell, -1, cell, bins).sum(axis=(1, 3))
+    for axis, mode in enumerate(("constant", "constant", "wrap")):
+        counts = ndimage.correlate1d(counts, [1, 2, 1], axis, mode=mode)
+    clipped = np.minimum(counts.ravel() / np.sqrt((counts**2).sum() + 1e-6), 0.2)
+    return clipped / np.sqrt((clipped**2).sum() + 1e-6)
+
+
+def laplacian(patch, sigma=1.0, pool=4):
+    squares = np.add.outer(*[np.arange(-3, 4) ** 2] * 2) / sigma**2
+    bell = np.exp(-squares / 2) / np.exp(-squares / 2).sum()
+    taps = bell * (squares - (bell * squares).sum()) / sigma**2
+    response = np.abs(ndimage.correlate(patch.astype(float), taps, mode="nearest"))
+    return response.reshape(len(patch) // pool, pool, -1, pool).mean(axis=(1, 3)).ravel()

@@ -10,6 +10,7 @@ import hogpose
 from hogpose.models.storage import SHIPPED
 from hogpose_kernels.agreement import compare_kernels
 from hogpose_kernels.cuda import launch
+from hogpose_kernels.laplacian import LaplacianSpec, laplacian
 from tests.emulation import cupy
 from tests.emulation.raw_kernel import RawKernel
 
@@ -35,6 +36,7 @@ def test_every_kernel_compiles_for_hopper_without_spills(emulated, monkeypatch, 
         lambda code, name, options: made.add((code, name, options)) or RawKernel(code, name, options),
     )
     compare_kernels()
+    laplacian(cupy.zeros((1, 128, 128), np.float32), LaplacianSpec())
     for model in SHIPPED:
         hogpose.load(model, "cuda").annotate(portrait[::6, ::6])
     hogpose.hog(cupy.zeros((1, 90, 100), np.uint8), 2, 2, 9)
