@@ -21,7 +21,7 @@ models: build/default.npz build/hog-svr.npz
 	cp $^ engine/hogpose/models/
 
 benchmarks: .venv/installed build/peers
-	PYTHONPATH=build/peers $(BIN)/python -m benchmarks speed accuracy robustness workers million planning --data $(DATA)
+	PYTHONPATH=build/peers $(BIN)/python -m benchmarks speed accuracy robustness workers million planning training --data $(DATA)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -50,7 +50,8 @@ build/default.npz: build/detector.npz
 	$(BIN)/hogpose train build/faces.zarr --method hog-net --model $< -o $@ --overwrite
 
 build/hog-svr.npz: build/detector.npz
-	$(BIN)/hogpose train build/faces.zarr --method hog-svr --model $< -o $@ --overwrite
+	$(BIN)/hogpose train build/faces.zarr --method hog-svr --set compact=true --set samples=7500 \
+		--model $< -o $@ --overwrite
 
 # OpenCV 5 has no HOGDescriptor.
 build/peers: | $(BIN)/pip
@@ -61,4 +62,4 @@ build/wheels: | $(BIN)/pip
 	$(BIN)/pip download --quiet --no-deps --only-binary=:all: --python-version 3.12 --dest $@ \
 		$(addprefix --platform manylinux,_2_28_x86_64 _2_17_x86_64 2014_x86_64) \
 		dask==2026.7.1 distributed==2026.7.1 dask-cuda==26.10.0 rapids-dask-dependency==26.10.0 locket partd \
-		tblib tornado zict zarr==3.1.6 numcodecs donfig google-crc32c cryptography cffi pycparser
+		tblib tornado zict zarr==3.1.6 numcodecs donfig google-crc32c cryptography cffi pycparser trimesh

@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("speed", "accuracy", "robustness", "labels", "workers", "million", "planning", "gpu")
+SUITES = ("speed", "accuracy", "robustness", "labels", "workers", "million", "planning", "training", "gpu")
 
 
 def main():
@@ -16,7 +16,9 @@ def main():
     )
     parser.add_argument("--model", default="default")
     parser.add_argument("--photos", type=Path, help="the folder to time (AFLW2000)")
-    parser.add_argument("--store", type=Path, default=Path("build/faces.zarr"), help="for the labels suite")
+    parser.add_argument(
+        "--store", type=Path, default=Path("build/faces.zarr"), help="renders, for labels and training"
+    )
     parser.add_argument("--json", type=Path, help="write the figures here too")
     options = parser.parse_args()
     options.photos = options.photos or options.data / "evaluation/AFLW2000"

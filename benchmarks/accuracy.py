@@ -4,11 +4,8 @@ import numpy as np
 
 import hogpose
 from benchmarks.datasets import Aflw2000, read_no_faces, read_wider
-from hogpose.metrics import angle_errors, box_overlaps
+from hogpose.metrics import MATCH, angle_errors, box_overlaps
 from hogpose.models.model import ANGLES, BOX, stacked
-
-MATCH = 0.4
-"""The least intersection over union between a found box and a labelled one."""
 
 
 def search(model, images, labelled_boxes, **settings):
@@ -39,7 +36,7 @@ def _given_aflw_boxes(model, aflw):
     surest = np.argsort(faces["expected_error"])[: len(errors) * 4 // 5]
     return {
         "given boxes: error, °": errors.mean(),
-        **{f"given boxes: {name}, °": errors[:, i].mean() for i, name in enumerate(("pitch", "yaw", "roll"))},
+        **{f"given boxes: {name}, °": errors[:, i].mean() for i, name in enumerate(ANGLES)},
         "given boxes: near frontal, °": errors[aflw.near_frontal].mean(),
         "given boxes: error in our Euler order, °": angle_errors(stacked(faces, ANGLES), aflw.angles).mean(),
         "given boxes: expected error, °": faces["expected_error"].mean(),

@@ -43,7 +43,7 @@ def watched(*arguments):
                         peak, int(Path(f"/proc/{own.pid}/status").read_text().split("VmHWM:")[1].split()[0])
                     )
     assert process.returncode == 0
-    return time.perf_counter() - started, peak / 1024, json.loads(printed)
+    return time.perf_counter() - started, peak / 1024, json.loads(printed or "null")
 
 
 def annotate(options, source, output, *arguments, device="cpu"):

@@ -9,11 +9,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 from PIL import Image
-from scipy.io import loadmat
-from scipy.spatial.transform import Rotation
 
 from hogpose.learning.examples import HELD_OUT_EVERY
 from hogpose.metrics import angle_errors
+from hogpose_jobs.datasets.dataset import read_dataset
 from hogpose_jobs.inputs.photos import read_photo
 
 
@@ -25,34 +24,23 @@ class Aflw2000:
     photos: list[np.ndarray]
     boxes: np.ndarray
     """Around the 68 landmarks."""
-    labels: np.ndarray
-    """Pitch, yaw and roll in degrees, in the set's own order and signs."""
+    angles: np.ndarray
+    own_order: object
+    """From our angles to the set's own, in which its errors are usually taken."""
 
     @classmethod
     def read(cls, data):
-        paths, boxes, labels = [], [], []
-        for path in sorted((data / "evaluation/AFLW2000").glob("*.jpg")):
-            fit = loadmat(path.with_suffix(".mat"))
-            angles, points = np.degrees(fit["Pose_Para"][0, :3]), fit["pt3d_68"][:2]
-            if np.abs(angles).max() <= 99:
-                paths.append(path)
-                boxes.append([*points.min(axis=1), *np.ptp(points, axis=1)])
-                labels.append(angles)
-        return cls(paths, [read_photo(path).pixels for path in paths], np.array(boxes), np.array(labels))
-
-    @property
-    def angles(self):
-        """The labels as the project's yaw, pitch and roll."""
-        return Rotation.from_euler("XYZ", -self.labels, degrees=True).as_euler("YXZ", degrees=True)
+        dataset = read_dataset(data / "evaluation/AFLW2000")
+        paths = [Path(own.source) for own in dataset.inputs]
+        photos = [read_photo(path).pixels for path in paths]
+        return cls(paths, photos, dataset.boxes, dataset.labels.angles, dataset.layout.own_order)
 
     @property
     def near_frontal(self):
-        return (np.abs(self.labels[:, 1]) <= 45) & (np.abs(self.labels[:, 0]) <= 30)
+        return (np.abs(self.own_order(self.angles)[:, :2]) <= [45, 30]).all(axis=1)
 
     def errors(self, angles, photos=slice(None)):
-        """Return the absolute errors of pitch, yaw and roll, taken in the set's own Euler order."""
-        own = -Rotation.from_euler("YXZ", angles, degrees=True).as_euler("XYZ", degrees=True)
-        return angle_errors(own, self.labels[photos])
+        return angle_errors(self.own_order(angles), self.own_order(self.angles[photos]))
 
 
 def read_no_faces(data):

@@ -10,7 +10,7 @@ import numpy as np
 
 import hogpose
 from hogpose.geometry.rotations import to_angles
-from hogpose.learning.estimators import aligned, fit_estimator
+from hogpose.learning.estimators import aligned, fit_hog_net
 from hogpose.learning.examples import Examples
 from hogpose.learning.photo_labels import TRUSTED_YAW
 from hogpose.metrics import angle_errors
@@ -19,11 +19,11 @@ from hogpose_jobs.training.store import read_store
 
 def figures(options):
     examples, detector = (
-        Examples.of(read_store(options.store)[0]),
+        Examples.of(read_store(str(options.store))),
         hogpose.load(options.model, "cpu").detector,
     )
     renders = replace(examples, training=examples.training[~examples.photographed[examples.training]])
-    estimator = fit_estimator("hog-net", detector, renders, 0.05, np.random.default_rng(0))
+    estimator = fit_hog_net(detector, renders, 0.05, np.random.default_rng(0))
     faces = aligned(detector, examples, examples.held_out)
     measured, labels = (
         to_angles(estimator.rotations(examples.pyramid, faces)),

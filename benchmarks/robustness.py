@@ -25,8 +25,9 @@ def _by_yaw(model, aflw):
         aflw.errors(_angles(model, aflw.photos, aflw.boxes)),
         _found(model, aflw.photos, aflw.boxes),
     )
+    yaws = np.abs(aflw.own_order(aflw.angles)[:, 0])
     for low, high in pairwise((0, 15, 30, 45, 60, 75, 99)):
-        own = (np.abs(aflw.labels[:, 1]) >= low) & (np.abs(aflw.labels[:, 1]) < high)
+        own = (yaws >= low) & (yaws < high)
         yield f"yaw {low}–{high}°: found, %", 100 * found[own].mean()
         yield f"yaw {low}–{high}°: error, °", errors[own].mean()
 

@@ -12,7 +12,9 @@ import hogpose
 from benchmarks.commands import annotate
 from benchmarks.datasets import read_pointing
 from benchmarks.timing import as_patches, read_photos, seconds
-from hogpose.learning.svr import THESIS_SETTINGS, fit_machine
+from hogpose.learning.methods import Method
+from hogpose.learning.space import Space
+from hogpose.learning.svr import fit_machine
 from hogpose.models.model import BOX, stacked
 from hogpose_jobs.inputs.folders import find_photos
 from tests.kernels import reference
@@ -33,10 +35,10 @@ def _hog(photos):
 
 def _svr(data):
     photos, angles = read_pointing(data, "Person*/*.jpg")
-    descriptors, settings = hogpose.hog(as_patches(photos)), THESIS_SETTINGS[:2]
+    descriptors, settings = hogpose.hog(as_patches(photos)), Method("hog-svr", nu=2**-5).svr(576, 2000)[:2]
     fitted, unseen, angles = descriptors[:2000], descriptors[2000:], angles[:2000]
-    machine = fit_machine(fitted, angles, settings)
-    features = np.round((fitted - machine.mean) / machine.deviation * 16) / 16  # as fit_machine rounds them
+    space = Space(fitted, "cpu")
+    machine, features = fit_machine(space, np.arange(2000), angles, settings), space.features
     targets = (angles - angles.mean(axis=0)) / angles.std(axis=0)
     peers = [
         NuSVR(C=own.c, gamma=own.gamma, nu=own.nu).fit(features, y)

@@ -16,7 +16,7 @@ from hogpose_jobs.execution import runner
 from hogpose_jobs.inputs.fetching import Request
 from hogpose_jobs.inputs.folders import find_photos
 
-FILES, SHARDS, PHOTOS_A_SHARD = 20_000, 500, 1000
+FILES, SHARDS, PHOTOS_A_SHARD = 20_000, 500, 2000
 
 
 def _speed_up(options):
@@ -43,7 +43,7 @@ def _scheduler_cost():
     """Send shards of a GPU's size, which need no work, through a scheduler that has a process to itself."""
     shard = [Request([own]) for own in made_up_inputs(PHOTOS_A_SHARD)]
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with SubprocessCluster(n_workers=2, threads_per_worker=4, worker_kwargs=loopback, **loopback) as cluster:
+    with SubprocessCluster(n_workers=2, threads_per_worker=2, worker_kwargs=loopback, **loopback) as cluster:
         processes = {
             "the scheduler": psutil.Process(cluster.scheduler.process.pid),
             "the job": psutil.Process(),

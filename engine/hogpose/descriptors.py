@@ -1,8 +1,9 @@
-"""HOG of patches, and of windows in photos."""
+"""Descriptors of patches, and of windows in photos."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +11,15 @@ from hogpose_kernels import hog as kernel
 from hogpose_kernels.crop import crop
 from hogpose_kernels.devices import Array, array_module, device_of, namespace
 from hogpose_kernels.hog import HogSpec
+from hogpose_kernels.laplacian import LaplacianSpec, laplacian
+from hogpose_kernels.lgo import LgoSpec, lgo
 from hogpose_kernels.pyramid import Pyramid
 
+_KERNELS: dict[type, Callable[[Array, Any], Array]] = {
+    HogSpec: kernel.hog,
+    LgoSpec: lgo,
+    LaplacianSpec: laplacian,
+}
 _WINDOWS_AT_ONCE = {"cpu": 48, "cuda": 16384}
 """Few enough to stay in a core's cache; enough to fill a GPU."""
 
@@ -46,12 +54,12 @@ def hog(
 
 @dataclass(frozen=True)
 class Descriptor:
-    """How a stage sees a window: a crop of `size` pixels, and its HOG."""
+    """How a stage sees a window: a crop of `size` pixels, and its HOG, LGO or Laplacian."""
 
     size: int
     samples: int
     """Along each side of a pixel of the crop."""
-    spec: HogSpec
+    spec: HogSpec | LgoSpec | LaplacianSpec
     zoom: float = 1.0
     """The crop's side, as a share of the window's."""
 
@@ -65,7 +73,7 @@ class Descriptor:
         return crop(pyramid, photos, seen, self.size, self.samples, self.spec.gamma)
 
     def describe(self, patches: Array) -> Array:
-        return kernel.hog(patches, self.spec)
+        return _KERNELS[type(self.spec)](patches, self.spec)
 
     def over_windows(
         self, function: Callable[[Array], Array], pyramid: Pyramid, photos: Array, windows: Array

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from hogpose.descriptors import Descriptor
 from hogpose.detection.alignment import Faces
 from hogpose.geometry.rotations import degrees_between, from_angles, mirrored, nearest_rotations, turned
+from hogpose.regressors.manifold import Manifold
 from hogpose.regressors.network import Network
 from hogpose.regressors.svr import KernelMachine
 from hogpose_kernels.devices import Array, namespace
@@ -15,15 +16,32 @@ _BOTH_WAYS = 0.1
 
 
 @dataclass(frozen=True)
+class FrontalClassifier:
+    """Scores a face directly: above zero if its yaw and pitch are frontal."""
+
+    descriptor: Descriptor
+    machine: KernelMachine
+
+    def scores(self, pyramid: Pyramid, faces: Faces) -> Array:
+        def score(patches: Array) -> Array:
+            return self.machine.predict(self.descriptor.describe(patches))[:, 0]
+
+        return self.descriptor.over_windows(score, pyramid, faces.photos, faces.windows)
+
+
+@dataclass(frozen=True)
 class Estimator:
     descriptor: Descriptor
-    regressor: Network | KernelMachine
+    regressor: Network | KernelMachine | Manifold
     """Gives the three angles, or the nine entries of the matrix, in the window's frame."""
     one_sided: bool
     """The regressor knows faces that look to the image's right, and is shown the others in a mirror.
     That halves what it must learn, and makes the estimate symmetric."""
     error_weights: Array
     """From `signs_of_error` to the expected error in degrees."""
+    known: tuple[bool, ...] = (True, True, True)
+    """Which of yaw, pitch and roll its data had. It learnt the others from the aligner, and reports none."""
+    classifier: FrontalClassifier | None = None
 
     def _matrices(self, patches: Array) -> Array:
         outputs = self.regressor.predict(self.descriptor.describe(patches))

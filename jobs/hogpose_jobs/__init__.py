@@ -12,22 +12,42 @@ if TYPE_CHECKING:
     from hogpose_jobs.job_files import run
     from hogpose_jobs.packing import pack
     from hogpose_jobs.state.status import status
+    from hogpose_jobs.studies.evaluation import evaluate
+    from hogpose_jobs.studies.experiments import experiment
+    from hogpose_jobs.studies.tuning import tune
     from hogpose_jobs.tokens import token
     from hogpose_jobs.training.render import render
     from hogpose_jobs.training.train import train
 
-__all__ = ["JobError", "annotate", "demo", "doctor", "pack", "render", "run", "status", "token", "train"]
+__all__ = [
+    "JobError",
+    "annotate",
+    "demo",
+    "doctor",
+    "evaluate",
+    "experiment",
+    "pack",
+    "render",
+    "run",
+    "status",
+    "token",
+    "train",
+    "tune",
+]
 
 _MODULES = {
     "annotate": "annotation",
     "demo": "demonstration",
     "doctor": "diagnosis",
+    "evaluate": "studies.evaluation",
+    "experiment": "studies.experiments",
     "pack": "packing",
     "render": "training.render",
     "run": "job_files",
     "status": "state.status",
     "token": "tokens",
     "train": "training.train",
+    "tune": "studies.tuning",
 }
 
 

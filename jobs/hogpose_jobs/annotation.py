@@ -10,7 +10,6 @@ from math import prod
 from typing import Any
 
 from hogpose import Settings
-from hogpose.models.storage import from_bytes, model_path
 from hogpose.settings import SettingError
 from hogpose_jobs import deadlines
 from hogpose_jobs.errors import JobError
@@ -23,8 +22,8 @@ from hogpose_jobs.outputs.destination import Destination
 from hogpose_jobs.outputs.pictures import PictureFolders
 from hogpose_jobs.state import resumption
 from hogpose_jobs.state.ledger import open_ledger
-from hogpose_jobs.storage.locations import PathName, is_url, locate, shown
-from hogpose_jobs.storage.reading import read_bytes
+from hogpose_jobs.storage.locations import PathName, locate, shown
+from hogpose_jobs.stored_models import StoredModel
 from hogpose_kernels.devices import choose_device
 
 _log = logging.getLogger(__name__)
@@ -97,9 +96,7 @@ def run_job(
         locate(output), pictures, locate(save_descriptors) if save_descriptors else None, overwrite
     )
     results.check(names)
-    name = shown(str(model))
-    model_file = read_bytes(str(model)) if is_url(name) else model_path(model).read_bytes()
-    loaded = from_bytes(model_file, "cpu", name)
+    name, model_file, loaded = StoredModel.read(model)
     device = device if scheduler else choose_device(device)
     plain = json.loads(json.dumps(asdict(search), default=float))
     recipe = {"model": sha256(model_file).hexdigest(), **plain, "frame_step": frame_step}

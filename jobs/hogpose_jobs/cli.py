@@ -14,6 +14,7 @@ from typing import Any
 import hogpose_jobs
 from hogpose_jobs import options as flags
 from hogpose_jobs.options import Option
+from hogpose_jobs.printing import print_table
 
 DONE, FAILED, UNREADABLE_INPUTS, INTERRUPTED = 0, 1, 3, 130
 
@@ -47,12 +48,8 @@ def _status(options: dict[str, Any]) -> int:
 
 def _demo(options: dict[str, Any]) -> int:
     faces = hogpose_jobs.demo(**options)
-    names = ("face", "x", "y", "w", "h", "score", "yaw", "pitch", "roll", "expected_error", "frontal")
-    columns = [
-        [name, *(f"{v:.2f}" if isinstance(v, float) else str(v) for v in faces[name])] for name in names
-    ]
-    for row in zip(*columns, strict=True):
-        print("  ".join(cell.rjust(max(map(len, column))) for cell, column in zip(row, columns, strict=True)))
+    names = ("x", "y", "w", "h", "score", "yaw", "pitch", "roll", "expected_error", "frontal")
+    print_table({str(face): {name: faces[name][face] for name in names} for face in faces["face"]}, "face")
     return DONE
 
 
@@ -69,7 +66,44 @@ def _render(options: dict[str, Any]) -> int:
 
 
 def _train(options: dict[str, Any]) -> int:
-    hogpose_jobs.train(**options)
+    from hogpose.settings import SettingError
+
+    settings = dict(options.pop("settings", ()))
+    if any(len(values) > 1 for values in settings.values()):
+        raise SettingError("train takes one value for each setting; tune tries several")
+    hogpose_jobs.train(**options, settings={name: value for name, (value,) in settings.items()})
+    return DONE
+
+
+def _evaluate(options: dict[str, Any]) -> int:
+    from hogpose_jobs.studies.evaluation import summary_rows
+
+    as_json = options.pop("json", False)
+    figures = hogpose_jobs.evaluate(**options)
+    if as_json:
+        print(json.dumps(figures))
+    else:
+        print_table(summary_rows(figures))
+    return UNREADABLE_INPUTS if figures["errors"] else DONE
+
+
+def _tune(options: dict[str, Any]) -> int:
+    from hogpose_jobs.studies.tuning import spelt
+
+    as_json, settings = options.pop("json", False), dict(options.pop("settings", ()))
+    figures = hogpose_jobs.tune(**options, settings=settings)
+    if as_json:
+        print(json.dumps(figures))
+    else:
+        rows = {spelt(own["settings"]): own["figures"] for own in figures["candidates"]}
+        print_table(rows, f"{figures['faces']} faces, {figures['missed']} missed")
+    return DONE
+
+
+def _experiment(options: dict[str, Any]) -> int:
+    for name, rows in hogpose_jobs.experiment(**options).items():
+        print_table(rows, name)
+        print()
     return DONE
 
 
@@ -142,24 +176,81 @@ def _parser() -> ArgumentParser:
     option = command(
         "render", _render, "make a labelled training set from 3D heads", "data/open -o faces.zarr"
     )
-    option("assets", metavar="ASSETS", help="a folder with head.npz, portraits.parquet and backgrounds")
+    option("assets", metavar="ASSETS", help="a folder with head.npz, or scans: OBJ, PLY, glTF or VRML")
     option("-o", "--output", required=True, metavar="STORE", help="a new Zarr store")
-    option("--count", type=int, metavar="N", help="scenes to make (10000)")
+    option("--count", type=int, metavar="N", help="scenes to make in random poses (10000)")
+    option("--photo-share", type=float, metavar="S", help="share of those with a photo in its own pose (0)")
+    option("--grid", action="store_true", help="231 views of each person, as scans always have")
+    option("--people", type=int, metavar="N", help="on the grid (39)")
+    option("--held-out", action="store_true", help="on the grid, people whom no shipped model has seen")
+    option("--backgrounds", metavar="DIR", help="for the grid: photos without faces")
     option("--seed", type=int, help="the same seed gives the same scenes (0)")
-    option("--photo-share", type=float, metavar="S", help="share of scenes with a photo in its own pose (0)")
     add(option, flags.CLUSTER)
 
-    option = command(
-        "train", _train, "fit a model to a rendered set", "faces.zarr --method hog-svr -o mine.npz"
+    def study(
+        name: str, run: Callable[[dict[str, Any]], int], summary: str, example: str
+    ) -> Callable[..., Any]:
+        option = command(name, run, summary, example)
+        option(
+            "dataset", metavar="DATASET", help="a manifest, a Zarr store, or Pointing'04, AFLW2000 or 300W-LP"
+        )
+        return option
+
+    thesis = ("hog-svr", "lgo-svr", "manifold", "hybrid")
+    repeated = {"dest": "settings", "action": "append", "type": flags.setting}
+    option = study(
+        "train", _train, "fit a model to labelled faces", "labels.csv --method hog-svr -o mine.npz"
     )
-    option("dataset", metavar="DATASET", help="a store from hogpose render")
-    option("--method", required=True, choices=("hog-svr", "hog-net", "detector"))
-    option("-o", "--output", required=True, metavar="MODEL", help="a new .npz file")
-    option("--model", help="whose detector an estimator is fitted on, and keeps (default)")
+    option("--method", required=True, choices=(*thesis, "hog-net", "detector"))
+    option(
+        "-o",
+        "--output",
+        required=True,
+        metavar="MODEL",
+        help="a new .npz file, which keeps --model's other stages",
+    )
+    option("--set", **repeated, metavar="NAME=VALUE", help="a setting of the method, such as cell=20")
     option("--backgrounds", metavar="DIR", help="photos without faces, for the detector")
-    option("--effort", type=float, metavar="E", help="scales steps and samples; the shipped models had 1")
+    option("--effort", type=float, metavar="E", help="scales steps and samples (1)")
     option("--seed", type=int, help="(0)")
     option("--overwrite", action="store_true", help="replace MODEL if it exists")
+    add(option, flags.DATASET)
+
+    option = study(
+        "evaluate",
+        _evaluate,
+        "measure a model's errors on labelled faces",
+        "labels.csv --model mine.npz -o results",
+    )
+    option("-o", "--output", metavar="DIR", help="for JSON, plots and a row for each face")
+    add(option, flags.DATASET, flags.JSON)
+
+    option = study(
+        "tune",
+        _tune,
+        "search a method's settings, with folds by person",
+        "labels.csv --set cell=20,24 --set c=4,16",
+    )
+    option("--method", choices=thesis, help="(hog-svr)")
+    option("-o", "--output", metavar="DIR", help="for JSON and a plot")
+    option("--set", **repeated, metavar="NAME=V1,V2", help="values to try (four each of c and gamma)")
+    option("--folds", type=int, metavar="N", help="(5)")
+    add(option, flags.DATASET, flags.JSON)
+
+    option = command(
+        "experiment", _experiment, "repeat an experiment of Straka's thesis", "methods data -o results"
+    )
+    option("name", metavar="NAME", help="all, or one of those in docs/thesis.md")
+    option("data", metavar="DATA", help="the folder that holds open/ and evaluation/")
+    option(
+        "-o",
+        "--output",
+        required=True,
+        metavar="DIR",
+        help="for JSON, plots and the renders, which are reused",
+    )
+    option("--effort", type=float, metavar="E", help="scales the number of people and photos (1)")
+    add(option, flags.MODEL, flags.CLUSTER)
     return parser
 
 

@@ -1,5 +1,7 @@
 """The options that several commands share, and that a job file takes as its keys."""
 
+import json
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,6 +10,17 @@ def angles(text: str) -> float | tuple[float, ...]:
     """One angle for all three, or yaw, pitch and roll."""
     values = tuple(map(float, text.split(",")))
     return values[0] if len(values) == 1 else values
+
+
+def setting(text: str) -> tuple[str, list[Any]]:
+    """A name, `=`, and values with commas between: numbers, powers such as 2^-10, true or false."""
+    name, values = text.split("=")
+
+    def value(word: str) -> Any:
+        base, power, exponent = word.strip().lower().partition("^")
+        return float(base) ** int(exponent) if power else json.loads(re.sub(r"^\.", "0.", base))
+
+    return name.strip().lower(), [value(word) for word in values.split(",")]
 
 
 class Option(NamedTuple):
@@ -42,16 +55,22 @@ RESUMING = (
     Option("retry-errors", bool, None, "read the inputs that have error rows again"),
     Option("max-errors", int, "N", "fail, and keep the earlier table, at more than N new errors"),
 )
-_SEARCH = (
+SEARCH = (
     Option("min-face", float, "PX", "least height (40, or 2.5%% of the longer side)"),
     Option("min-score", float, "S", "least score, from 0 to 1 (0.5)"),
     Option("max-faces", int, "N", "keep the best N found in each photo"),
     Option("crops", bool, None, "each input is one face"),
     Option("no-align", bool, None, "take given boxes and crops as they are"),
-    Option("frontal-limits", angles, "YAW,PITCH,ROLL", "in degrees (5,5,8)"),
+)
+_FRONTAL = Option("frontal-limits", angles, "YAW,PITCH,ROLL", "in degrees (5,5,8)")
+DATASET = (
+    Option("within", angles, "YAW,PITCH", "take only the faces labelled within these angles"),
+    *MODEL,
+    *SEARCH,
+    *CLUSTER,
 )
 _OVERWRITE = Option("overwrite", bool, None, "replace the table even if hogpose did not write it")
-TABLE_JOB = (*MODEL, *_SEARCH, *READING, *CLUSTER, *RESUMING, _OVERWRITE, *JSON)
+TABLE_JOB = (*MODEL, *SEARCH, _FRONTAL, *READING, *CLUSTER, *RESUMING, _OVERWRITE, *JSON)
 EXTRAS = (
     Option("overlays", str, "DIR", "write each photo with its boxes and pose axes"),
     Option("save-crops", str, "DIR", "write each face as a JPEG"),

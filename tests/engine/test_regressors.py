@@ -2,29 +2,9 @@
 
 import numpy as np
 import pytest
-from sklearn.svm import NuSVR
 
-from hogpose.learning.svr import SvrSettings, fit_machine
 from hogpose.regressors.network import Layer, Network
 from hogpose_kernels.devices import to_host
-
-
-def test_the_kernel_machine_answers_as_scikit_learn_does(rng):
-    descriptors = rng.random((300, 20), np.float32)
-    angles = np.column_stack([90 * descriptors[:, 0], 30 * np.sin(5 * descriptors[:, 1]), np.full(300, 7.0)])
-    settings = SvrSettings(16, 0.01, 0.3), SvrSettings(8, 0.05, 0.3), SvrSettings(8, 0.05, 0.3)
-    machine = fit_machine(descriptors[:250], angles[:250], settings)
-    predicted = machine.predict(descriptors[250:])
-
-    features = (descriptors - machine.mean) / machine.deviation
-    for column, own in enumerate(settings[:2]):
-        mean, deviation = angles[:250, column].mean(), angles[:250, column].std()
-        svr = NuSVR(C=own.c, gamma=own.gamma, nu=own.nu)
-        svr.fit(np.round(features[:250] * 16) / 16, (angles[:250, column] - mean) / deviation)
-        np.testing.assert_allclose(
-            predicted[:, column], svr.predict(features[250:]) * deviation + mean, atol=0.05
-        )
-    np.testing.assert_allclose(predicted[:, 2], 7, atol=1e-3)
 
 
 @pytest.mark.parametrize("count", [0, 3])

@@ -43,14 +43,14 @@ def test_a_scene_depends_on_the_seed_and_its_number_alone(assets, store, tmp_pat
     for seed in (0, 1):
         render(assets, tmp_path / f"{seed}.zarr", count=5, seed=seed, photo_share=0.2)
     first, same, other = (
-        read_store(path)[0].images[:5] for path in (store, tmp_path / "0.zarr", tmp_path / "1.zarr")
+        read_store(str(path)).images[:5] for path in (store, tmp_path / "0.zarr", tmp_path / "1.zarr")
     )
     assert np.abs(first.astype(int) - same).mean() < 0.1 < 10 < np.abs(first.astype(int) - other).mean()
 
 
 def test_scenes_cover_the_poses_and_show_what_their_labels_say(store):
-    faces, made_with = read_store(store)
-    assert made_with == {"count": 1500, "seed": 0, "photo_share": 0.2}
+    faces = read_store(str(store))
+    assert zarr.open_group(store).attrs["made_with"] == {"count": 1500, "seed": 0, "photo_share": 0.2}
     assert (
         faces.angles[:, 0].min() < -88
         and faces.angles[:, 0].max() > 88
@@ -84,7 +84,7 @@ def test_each_method_learns(assets, store, tmp_path, method, effort, limit):
     assert model.provenance["estimator"]["method"] == method
 
     render(assets, tmp_path / "new.zarr", count=150, seed=9)
-    faces, _ = read_store(tmp_path / "new.zarr")
+    faces = read_store(f"{tmp_path}/new.zarr")
     missed_by, measured = errors(model, faces)
     assert np.median(missed_by, axis=0).max() < limit
     assert 0.5 < measured["expected_error"].mean() / missed_by.mean() < 2
@@ -98,10 +98,10 @@ def test_refusals_lose_nothing(assets, store, tmp_path):
         render(tmp_path, tmp_path / "new.zarr")
     with pytest.raises(JobError, match="exists"):
         train(store, assets / "head.npz", "hog-svr")
-    with pytest.raises(JobError, match="not a Zarr store"):
-        train(assets, tmp_path / "model.npz", "hog-svr")
+    with pytest.raises(JobError, match="has no labels"):
+        train(assets / "backgrounds", tmp_path / "model.npz", "hog-svr")
     render(assets, tmp_path / "one.zarr", count=1)
-    with pytest.raises(JobError, match="too few people"):
+    with pytest.raises(JobError, match="too few"):
         train(tmp_path / "one.zarr", tmp_path / "model.npz", "hog-svr")
     zarr.open_group(tmp_path / "one.zarr").attrs["version"] = 99
     with pytest.raises(JobError, match="newer hogpose"):

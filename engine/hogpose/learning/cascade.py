@@ -45,7 +45,7 @@ _FALSE_ALARMS = 0.25
 
 def _threshold(logits: HostArray, scenes: NegativeScenes, per_megapixel: float) -> float:
     allowed = round(scenes.pyramid.shapes.prod(axis=1).sum() / 1e6 * per_megapixel)
-    return float(np.sort(logits)[::-1][min(allowed, len(logits) - 1)])
+    return float(np.sort(logits)[::-1][min(allowed, len(logits) - 1)]) if len(logits) else 0.0
 
 
 def _proposed(proposer: Proposer, scenes: NegativeScenes) -> Negatives:
@@ -77,26 +77,50 @@ def _with_zero_at_threshold(detector: Detector, scenes: NegativeScenes) -> Detec
     )
 
 
+def _fit_aligner(
+    recipe: Recipe,
+    start: Aligner | None,
+    examples: Examples,
+    negatives: Negatives,
+    effort: float,
+    rng: np.random.Generator,
+) -> Aligner:
+    _log.info("a network on %d faces and %d negatives", len(examples.training), len(negatives.photos))
+    if not len(negatives.photos):
+        raise TrainingError("nothing in the backgrounds looks at all like a face; give busier ones")
+    recipe = replace(recipe, descriptor=start.descriptor) if start else recipe
+    return Aligner(
+        recipe.descriptor,
+        fit_recipe(recipe, examples, negatives, effort, rng, start.network if start else None),
+    )
+
+
 def fit_detector(
-    examples: Examples, backgrounds: Sequence[HostArray], effort: float, rng: np.random.Generator
+    examples: Examples,
+    backgrounds: Sequence[HostArray],
+    effort: float,
+    rng: np.random.Generator,
+    device: str = "cpu",
+    start: Detector | None = None,
 ) -> Detector:
-    """Fit the cascade. Its thresholds are set on backgrounds that it was not fitted to."""
+    """Fit the cascade, or refit `start`. Its thresholds are set on backgrounds that it was not fitted to."""
     if len(backgrounds) < 2:
         raise TrainingError("the detector needs at least two backgrounds")
-    count = max(round(_SCENES * min(effort, 1)), 400)
+    share = min(effort, 1) * (np.clip(len(examples.training) / _SCENES, 0.1, 1) if start else 1)
+    count = max(round(_SCENES * share), 400)
     seen = [image for index, image in enumerate(backgrounds) if index % _HELD_OUT_EVERY]
-    scenes = NegativeScenes.of(seen, count, examples, rng)
+    # A user's example may show other people's faces, which must not be taken for negatives.
+    scenes = NegativeScenes.of(seen, count, None if start else examples, rng)
     unseen = NegativeScenes.of(backgrounds[::_HELD_OUT_EVERY], count // 8, None, rng)
 
-    proposer = fit_proposer(examples, scenes, max(round(_FILTER_SAMPLES * min(effort, 1)), 1000), rng)
-    negatives = _proposed(proposer, scenes)
-    _log.info("verifier: %d negatives", len(negatives.photos))
-    verifier = Aligner(_VERIFIER.descriptor, fit_recipe(_VERIFIER, examples, negatives, effort, rng))
-
+    samples = max(round(_FILTER_SAMPLES * share), 1000)
+    proposer = fit_proposer(examples, scenes, samples, rng, device, start.proposer if start else None)
+    verifier = _fit_aligner(
+        _VERIFIER, start.verifier if start else None, examples, _proposed(proposer, scenes), effort, rng
+    )
     negatives = _survivors(proposer, verifier, scenes)
     negatives = negatives.above(_threshold(negatives.logits, scenes, _MINED_SURVIVORS))
-    _log.info("aligner: %d negatives", len(negatives.photos))
-    aligner = Aligner(_ALIGNER.descriptor, fit_recipe(_ALIGNER, examples, negatives, effort, rng))
+    aligner = _fit_aligner(_ALIGNER, start.aligner if start else None, examples, negatives, effort, rng)
 
     threshold = _threshold(_survivors(proposer, verifier, unseen).logits, unseen, _VERIFIER_SURVIVORS)
     return _with_zero_at_threshold(Detector(proposer, verifier, threshold, aligner), unseen)

@@ -19,7 +19,7 @@ Shape: TypeAlias = Sequence[tuple[int, int, int]]
 Batch: TypeAlias = tuple[HostArray, HostArray]
 """Descriptors, and whatever the loss needs to know of them."""
 
-_PEAK_RATE = 1e-2
+_PEAK_RATE, _REFIT_RATE = 1e-2, 3e-4
 _WEIGHT_DECAY = 0.05
 _BATCHES_AT_ONCE = 32
 
@@ -54,6 +54,19 @@ def _layer(weights: torch.Tensor, biases: torch.Tensor, span: int, stride: int) 
     )
 
 
+def _take_weights(start: Network, body: nn.Sequential, head: nn.Linear) -> None:
+    """A stored layer has its normalisation folded in, so that is frozen at the identity."""
+    body.eval()
+    with torch.no_grad():
+        for block, layer in zip(body, start.layers, strict=False):
+            block.weights.copy_(torch.tensor(layer.weights.T))
+            block.norm.bias.copy_(torch.tensor(layer.biases))
+        last = start.layers[-1]
+        head.bias.zero_()
+        head.weight[: len(last.biases)] = torch.tensor(last.weights.T)
+        head.bias[: len(last.biases)] = torch.tensor(last.biases)
+
+
 def _batches(
     make: Callable[[np.random.Generator], Batch], steps: int, rng: np.random.Generator
 ) -> Iterator[Batch]:
@@ -64,21 +77,29 @@ def _batches(
 
 def fit_network(
     grid: tuple[int, int, int],
-    shape: Shape,
+    shape: Shape | Network,
     outputs: tuple[int, int],
     make_batch: Callable[[np.random.Generator], Batch],
     loss: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
     steps: int,
     rng: np.random.Generator,
 ) -> Network:
-    """Fit a network to descriptors of this `grid`. `outputs` counts those kept, and those trained."""
+    """Fit a network of some shape, or refit one, to descriptors of this `grid`.
+
+    `outputs` counts those kept, and those trained.
+    """
+    start = shape if isinstance(shape, Network) else None
+    if isinstance(shape, Network):
+        shape = [(layer.weights.shape[1], layer.span, layer.stride) for layer in shape.layers[:-1]]
     torch.manual_seed(int(rng.integers(2**31)))
     (side, _, channels), blocks = grid, []
     for width, span, stride in shape:
-        blocks.append(_Block(channels, width, span or side, stride, dense=not span))
+        blocks.append(_Block(channels, width, span or side, stride, dense=span in (0, side)))
         side, channels = (side - (span or side)) // stride + 1, width
     body, head = nn.Sequential(*blocks), nn.Linear(channels, outputs[1])
     nn.init.zeros_(head.weight)
+    if start:
+        _take_weights(start, body, head)
     parameters = [*body.parameters(), *head.parameters()]
     optimiser = torch.optim.AdamW(
         [
@@ -92,7 +113,9 @@ def fit_network(
     halve, losses = torch.cpu._is_avx512_bf16_supported(), []
     for step, (descriptors, targets) in enumerate(_batches(make_batch, steps, rng), 1):
         for group in optimiser.param_groups:
-            group["lr"] = _PEAK_RATE * min(step / (0.03 * steps), 1 - (step - 1) / steps)
+            group["lr"] = (_REFIT_RATE if start else _PEAK_RATE) * min(
+                step / (0.03 * steps), 1 - (step - 1) / steps
+            )
         with torch.autocast("cpu", torch.bfloat16, enabled=halve):
             hidden = body(torch.from_numpy(descriptors).view(-1, *grid).permute(0, 3, 1, 2))
         value = loss(head(hidden.flatten(1).float()), torch.from_numpy(targets))

@@ -11,13 +11,24 @@ from hogpose_kernels.devices import HostArray
 from hogpose_kernels.pyramid import Pyramid, build_pyramid
 
 HELD_OUT_EVERY = 25
-"""People whose number is a multiple of this are left out of every fit."""
+"""People whose number is a multiple of this are held out."""
+_FEWEST_FACES = 10
 _SIDE_DOUBT = 0.22
 """In sines of yaw."""
 
 
 class TrainingError(ValueError):
     """The data is not enough to fit a model."""
+
+
+def is_held_out(subjects: HostArray) -> HostArray:
+    """Choose the faces on which to calibrate: by person or, if there are too few people, by face."""
+    if len(subjects) < _FEWEST_FACES:
+        raise TrainingError(f"too few labelled faces: {len(subjects)}, and it takes {_FEWEST_FACES}")
+    for numbers in (subjects, np.unique(subjects, return_inverse=True)[1]):
+        if 0 < (held_out := numbers % HELD_OUT_EVERY == 0).mean() <= 0.5:
+            return held_out
+    return np.arange(len(subjects)) % _FEWEST_FACES == 0
 
 
 @dataclass(frozen=True)
@@ -29,15 +40,11 @@ class Examples:
     photographed: HostArray
     training: HostArray
     held_out: HostArray
-    """Indices. No person is in both."""
+    """Indices."""
 
     @classmethod
     def of(cls, faces: LabelledFaces) -> "Examples":
-        held_out = faces.subjects % HELD_OUT_EVERY == 0
-        if held_out.all() or not held_out.any():
-            raise TrainingError(
-                f"too few people: one in {HELD_OUT_EVERY} is held out, and neither side may be empty"
-            )
+        held_out = is_held_out(faces.subjects)
         return cls(
             build_pyramid(faces.images, "cpu"),
             from_angles(faces.angles),

@@ -1,14 +1,15 @@
 """Fitting the proposer: a linear SVM for each view, on hard negatives mined in rounds."""
 
 import logging
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
-from sklearn.svm import LinearSVC
 
 from hogpose.detection.proposals import CELL_SIZES, Proposer, locate, plan_levels
 from hogpose.geometry.rotations import degrees_between, from_angles, turned, twist
 from hogpose.learning.examples import Examples, Jitter, TrainingError
+from hogpose.learning.libraries import linear_svm, side_by_side
 from hogpose.learning.negatives import NegativeScenes, smallest_faces
 from hogpose_kernels import cells
 from hogpose_kernels.cells import CellMaps, cell_maps
@@ -34,6 +35,8 @@ _BORDER = 2
 _ROUNDS, _BATCHES_PER_ROUND = 4, 60
 _PEAKS_PER_SCENE = 120
 _C = 0.1
+_FEWEST_FACES = 1000
+"""Of a view, to fit a better filter than one that exists."""
 
 
 def _windows_at(maps: CellMaps, positions: HostArray) -> HostArray:
@@ -83,34 +86,41 @@ def _hard_negatives(
     return np.concatenate(values), float(np.mean(floors))
 
 
-def _fit_view(positives: HostArray, negatives: HostArray) -> HostArray:
+def _fit_view(positives: HostArray, negatives: HostArray, device: str) -> HostArray:
     labels = np.arange(len(positives) + len(negatives)) < len(positives)
-    svm = LinearSVC(C=_C, class_weight="balanced", dual=False, tol=1e-2, intercept_scaling=10)
-    svm.fit(np.concatenate([positives, negatives]), labels)
-    return np.append(svm.coef_, svm.intercept_).astype(np.float32)
+    return np.append(*linear_svm(np.concatenate([positives, negatives]), labels, _C, device))
 
 
 def fit_proposer(
-    examples: Examples, scenes: NegativeScenes, count: int, rng: np.random.Generator
+    examples: Examples,
+    scenes: NegativeScenes,
+    count: int,
+    rng: np.random.Generator,
+    device: str,
+    start: Proposer | None,
 ) -> Proposer:
-    """Fit the filters on about `count` faces and as many negatives."""
+    """Fit the filters on about `count` faces and as many negatives. A rare view keeps that of `start`."""
     positives, views = _positives(examples, count, rng)
-    if len(np.unique(views)) < len(_VIEWS):
+    faces = np.bincount(views, minlength=len(_VIEWS)) * min(len(examples.training) / count, 1)
+    fitted = np.flatnonzero(faces > (_FEWEST_FACES if start else 0))
+    if not start and len(fitted) < len(_VIEWS):
         raise TrainingError("the detector needs faces in every view, from frontal to both profiles")
-    turns, negatives = twist(_VIEWS), []
-    proposer = Proposer(
-        rng.standard_normal(FILTERS_SHAPE, np.float32), np.zeros(len(_VIEWS), np.float32), turns, -np.inf
-    )
+    if start and not len(fitted):
+        return start
+    noise = rng.standard_normal(FILTERS_SHAPE, np.float32), np.zeros(len(_VIEWS), np.float32)
+    proposer, negatives = replace(start or Proposer(*noise, twist(_VIEWS), 0), threshold=-np.inf), []
+    weights = np.vstack([proposer.filters.reshape(-1, len(_VIEWS)), proposer.biases])
     for round_ in range(_ROUNDS):
         negatives.append(_hard_negatives(proposer, scenes, round_, count // (_ROUNDS + 1), rng)[0])
         pool = np.concatenate(negatives)
         _log.info(
             "filters, round %d of %d: %d faces, %d negatives", round_ + 1, _ROUNDS, len(views), len(pool)
         )
-        fits = Parallel(n_jobs=-1, prefer="threads")(
-            delayed(_fit_view)(positives[views == view], pool) for view in range(len(_VIEWS))
+        fits = side_by_side(
+            partial(_fit_view, negatives=pool, device=device), (positives[views == v] for v in fitted), device
         )
-        weights = np.stack(fits, axis=1)
-        proposer = Proposer(weights[:-1].reshape(FILTERS_SHAPE), weights[-1], turns, -np.inf)
-    _, threshold = _hard_negatives(proposer, scenes, _ROUNDS, 1, rng)
-    return Proposer(proposer.filters, proposer.biases, turns, threshold)
+        weights[:, fitted] = np.stack(fits, axis=1)
+        proposer = replace(
+            proposer, filters=weights[:-1].reshape(FILTERS_SHAPE).copy(), biases=weights[-1].copy()
+        )
+    return replace(proposer, threshold=_hard_negatives(proposer, scenes, _ROUNDS, 1, rng)[1])

@@ -10,6 +10,7 @@ from hogpose.descriptors import Descriptor
 from hogpose.detection.alignment import DOUBT, EYES, LOGIT, MOVE, OUTPUTS, ROTATION
 from hogpose.geometry.rotations import mirrored, turned
 from hogpose.geometry.windows import moves_between, to_frame
+from hogpose.labels import LEFT_EYE, RIGHT_EYE
 from hogpose.learning.descent import Batch, Shape, fit_network
 from hogpose.learning.examples import Examples, Jitter, look_left
 from hogpose.learning.negatives import Negatives
@@ -18,6 +19,7 @@ from hogpose_kernels.devices import HostArray
 
 _BATCH_FACES = 192
 _BATCH_NEGATIVES = 128
+_REFIT_EPOCHS, _REFIT_STEPS = 30, (100, 5000)
 _NEGATIVE_JITTER = Jitter(shift=0.02, scale=0.04, turn=0.06)
 
 _PAIRS = np.array([(45, 36), (42, 39), (26, 17), (22, 21), (35, 31), (54, 48), (14, 2), (11, 5)])
@@ -25,7 +27,6 @@ _MIDLINE = [27, 30, 33, 51, 57, 8]
 _POINTS = [*_PAIRS.ravel(), *_MIDLINE]
 """Landmarks that are learnt and then thrown away: locating them makes the rotation more accurate."""
 _MIRRORED_POINTS = [*_PAIRS[:, ::-1].ravel(), *_MIDLINE]
-_LEFT_EYE, _RIGHT_EYE = slice(42, 48), slice(36, 42)
 _TRAINED_OUTPUTS = OUTPUTS + 2 * len(_POINTS)
 _POINT_OUTPUTS = slice(OUTPUTS, _TRAINED_OUTPUTS)
 
@@ -43,7 +44,7 @@ def _targets(examples: Examples, chosen: HostArray, windows: HostArray, flipped:
     rotations = turned(examples.rotations[chosen], -windows[:, 3])
     moves = moves_between(windows, examples.windows[chosen])[:, :3]
     landmarks = to_frame(windows, examples.landmarks[chosen])
-    eyes = np.stack([landmarks[:, eye].mean(axis=1) for eye in (_LEFT_EYE, _RIGHT_EYE)], axis=1)
+    eyes = np.stack([landmarks[:, eye].mean(axis=1) for eye in (LEFT_EYE, RIGHT_EYE)], axis=1)
     points = landmarks[:, _POINTS]
     rotations[flipped] = mirrored(rotations[flipped])
     moves[flipped, 0] *= -1
@@ -58,7 +59,7 @@ def _targets(examples: Examples, chosen: HostArray, windows: HostArray, flipped:
 def _loss(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     """Faces come first in a batch, and have targets. Any further rows are negatives."""
     faces = outputs[: len(targets)]
-    errors = faces - targets
+    errors = (faces - targets.nan_to_num()) * targets.isfinite()
     rotation = errors[:, ROTATION].norm(dim=1)
     points = torch.cat([errors[:, EYES], errors[:, _POINT_OUTPUTS]], dim=1).unflatten(1, (-1, 2)).norm(dim=2)
     # Least where the doubt's exponential is the mean error to expect.
@@ -71,9 +72,17 @@ def _loss(outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
 
 
 def fit_recipe(
-    recipe: Recipe, examples: Examples, negatives: Negatives | None, effort: float, rng: np.random.Generator
+    recipe: Recipe,
+    examples: Examples,
+    negatives: Negatives | None,
+    effort: float,
+    rng: np.random.Generator,
+    start: Network | None = None,
 ) -> Network:
-    """Fit an aligner's network or, with no negatives, an estimator's, which keeps the rotation alone."""
+    """Fit an aligner's network or, with no negatives, an estimator's, which keeps the rotation alone.
+
+    From a `start`, it takes only as many steps as the examples are worth.
+    """
     descriptor = recipe.descriptor
 
     def make_batch(rng: np.random.Generator) -> Batch:
@@ -92,6 +101,9 @@ def fit_recipe(
         return descriptor.describe(patches), _targets(examples, chosen, windows, flipped[: len(chosen)])
 
     outputs = ROTATION.stop if negatives is None else OUTPUTS, _TRAINED_OUTPUTS
+    steps = recipe.steps
+    if start:
+        steps = int(np.clip(_REFIT_EPOCHS * len(examples.training) / _BATCH_FACES, *_REFIT_STEPS))
     return fit_network(
-        descriptor.grid, recipe.shape, outputs, make_batch, _loss, ceil(recipe.steps * effort), rng
+        descriptor.grid, start or recipe.shape, outputs, make_batch, _loss, ceil(steps * effort), rng
     )

@@ -1,58 +1,94 @@
-"""Fitting the thesis's estimator: a ν-SVR with an RBF kernel for each angle."""
+"""Fitting RBF kernel machines: an SVR for each angle, one regressor for all, or a frontal classifier."""
 
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.svm import NuSVR
 
+from hogpose.learning import libraries
+from hogpose.learning.examples import TrainingError
+from hogpose.learning.space import MOST_EXACT, Space, kernel_between
 from hogpose.regressors.svr import KernelMachine
 from hogpose_kernels.devices import HostArray
+
+_log = logging.getLogger(__name__)
+
+MOST_APPROXIMATE = 250_000
+"""Samples, which take 2 GiB for each copy that the regression makes."""
+_CENTRES = 2048
+_CONSTANT = 1e-3
 
 
 @dataclass(frozen=True)
 class SvrSettings:
+    """For standardised features and targets."""
+
     c: float
     gamma: float
     nu: float
+    epsilon: float | None = None
+    """If given, the machine is an ε-SVR, and ν has no effect."""
 
 
-THESIS_SETTINGS = (SvrSettings(16, 2**-10, 2**-5), SvrSettings(8, 2**-9, 2**-5), SvrSettings(8, 2**-9, 2**-5))
-"""Yaw and pitch from Table 5.1 of the thesis. It has no roll, which takes the settings of pitch."""
-_STEPS = 16
-"""To a standard deviation."""
+def _machine(
+    space: Space, supports: HostArray, coefficients: HostArray, intercepts: HostArray, gammas: Sequence[float]
+) -> KernelMachine:
+    used = coefficients.any(axis=0)
+    arrays = (
+        np.ascontiguousarray(own, np.float32) for own in (supports[used], coefficients[:, used], intercepts)
+    )
+    return KernelMachine(space.mean, space.deviation, next(arrays), next(arrays), next(arrays), tuple(gammas))
 
 
-def _fit_one(features: HostArray, targets: HostArray, settings: SvrSettings) -> tuple[HostArray, float]:
-    """Return a coefficient for every sample, and the intercept, in the targets' own units."""
-    mean, deviation = targets.mean(), targets.std() or 1
-    # One matrix product gives the whole kernel far sooner than libsvm computes it row by row.
-    svr = NuSVR(kernel="precomputed", C=settings.c, nu=settings.nu, cache_size=1000)
-    svr.fit(rbf_kernel(features.astype(np.float64), gamma=settings.gamma), (targets - mean) / deviation)
-    coefficients = np.zeros(len(features), np.float32)
-    coefficients[svr.support_] = svr.dual_coef_[0] * deviation
-    return coefficients, svr.intercept_[0] * deviation + mean
+def _each_angle(
+    space: Space, rows: HostArray, targets: HostArray, settings: Sequence[SvrSettings]
+) -> tuple[HostArray, HostArray]:
+    features, on_cuml = space.of(rows), libraries.has_cuml(space.device)
+    kernels = {
+        gamma: space.kernel(rows, gamma)
+        for gamma in {own.gamma for own in settings if not on_cuml or own.epsilon is None}
+    }
+
+    def fit(column: int) -> tuple[HostArray, float]:
+        own, values = settings[column], targets[:, column]
+        if not values.any():
+            return np.zeros(len(rows)), 0
+        if on_cuml and own.epsilon is not None:
+            checked = kernel_between(features[libraries.CHECKED], features, own.gamma, space.device)
+            return libraries.cuml_svr(features, checked, values, own.c, own.gamma, own.epsilon)
+        return libraries.kernel_svr(kernels[own.gamma], values, own.c, own.nu, own.epsilon)
+
+    coefficients, intercepts = zip(
+        *libraries.side_by_side(fit, range(len(settings)), space.device), strict=True
+    )
+    return np.array(coefficients), np.array(intercepts)
 
 
 def fit_machine(
-    descriptors: HostArray, angles: HostArray, settings: tuple[SvrSettings, ...] = THESIS_SETTINGS
+    space: Space, rows: HostArray, angles: HostArray, settings: Sequence[SvrSettings], joint: bool = False
 ) -> KernelMachine:
-    """Fit on standardised descriptors and angles. Memory grows with the square of the samples."""
-    mean, deviation = descriptors.mean(axis=0), descriptors.std(axis=0)
-    deviation[deviation == 0] = 1
-    # Rounded before the fit, so that the support vectors are stored exactly, in about a byte a value.
-    features = (np.round((descriptors - mean) / deviation * _STEPS) / _STEPS).astype(np.float32)
-    fits = Parallel(n_jobs=-1, prefer="threads")(
-        delayed(_fit_one)(features, targets, own) for targets, own in zip(angles.T, settings, strict=True)
-    )
-    coefficients = np.stack([coefficients for coefficients, _ in fits])
-    supports = coefficients.any(axis=0)
-    return KernelMachine(
-        mean=mean,
-        deviation=deviation,
-        supports=features[supports],
-        coefficients=np.ascontiguousarray(coefficients[:, supports]),
-        intercepts=np.array([intercept for _, intercept in fits], np.float32),
-        gammas=tuple(own.gamma for own in settings),
-    )
+    """Fit the angles of some rows of a space. A joint machine has the first angle's C and γ."""
+    mean, deviation = angles.mean(axis=0, dtype=np.float64), angles.std(axis=0, dtype=np.float64)
+    targets = (angles - mean) / np.maximum(deviation, _CONSTANT) * (deviation > _CONSTANT)
+    if len(rows) > MOST_EXACT and not joint:
+        _log.info(
+            "%d faces are more than an exact SVR holds (%d), so it is approximated", len(rows), MOST_EXACT
+        )
+    if joint or len(rows) > MOST_EXACT:
+        first, centres = settings[0], min(_CENTRES, len(rows))
+        supports, coefficients, intercepts = libraries.joint_regression(
+            space.of(rows), targets, first.c, first.gamma, centres, 0
+        )
+        gammas = [first.gamma] * len(settings)
+    else:
+        supports, gammas = space.of(rows), [own.gamma for own in settings]
+        coefficients, intercepts = _each_angle(space, rows, targets, settings)
+    return _machine(space, supports, coefficients * deviation[:, None], intercepts * deviation + mean, gammas)
+
+
+def fit_classifier(space: Space, rows: HostArray, frontal: HostArray, settings: SvrSettings) -> KernelMachine:
+    if frontal.all() or not frontal.any():
+        raise TrainingError("a frontal classifier needs faces that are frontal, and faces that are not")
+    coefficients, intercept = libraries.kernel_svm(space.kernel(rows, settings.gamma), frontal, settings.c)
+    return _machine(space, space.of(rows), coefficients[None], np.array([intercept]), [settings.gamma])

@@ -12,7 +12,7 @@ from hogpose.detection.alignment import Faces
 from hogpose.detection.detector import Detector
 from hogpose.detection.tiles import Tile
 from hogpose.estimation import Estimator
-from hogpose.frontal import verdicts
+from hogpose.frontal import classified, verdicts
 from hogpose.geometry.rotations import to_angles
 from hogpose.geometry.windows import FACE_HEIGHT, from_boxes, to_boxes
 from hogpose.images import Picture, pictures
@@ -28,13 +28,14 @@ EYES = ("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y")
 ANGLES = ("yaw", "pitch", "roll")
 MEASURES = (*BOX, "score", *EYES, *ANGLES, "expected_error")
 
-# Within the model a face is one row of numbers: its measures, its window, its logit and perhaps its HOG.
-_ROW = (*MEASURES, "window_x", "window_y", "side", "turn", "logit")
-_WINDOW, _LOGIT, _DESCRIPTOR = slice(len(MEASURES), len(_ROW) - 1), len(_ROW) - 1, slice(len(_ROW), None)
+# Within the model a face is one row of numbers: its measures, these, and perhaps its descriptor.
+_ROW = (*MEASURES, "window_x", "window_y", "side", "turn", "logit", "frontal_score")
+_WINDOW, _DESCRIPTOR = slice(_ROW.index("window_x"), _ROW.index("logit")), slice(len(_ROW), None)
+_LOGIT, _FRONTAL_SCORE = _ROW.index("logit"), _ROW.index("frontal_score")
 _LENGTHS = np.flatnonzero(np.isin(_ROW, (*BOX, *EYES, "window_x", "window_y", "side")))
 _XS = np.flatnonzero([name.rpartition("_")[2] == "x" for name in _ROW])
 
-BATCH_PIXELS = {"cpu": 2_000_000, "cuda": 200_000_000}
+BATCH_PIXELS = {"cpu": 2_000_000, "cuda": 500_000_000}
 _SIZE_TOLERANCE = 0.8
 """A face is kept down to this share of the smallest wanted, since heights are estimates."""
 
@@ -82,7 +83,7 @@ class Model:
     ) -> Table:
         """Do the work of `annotate`, on pictures that are already grey and checked.
 
-        With `describe`, the column `descriptor` has the estimator's HOG of each aligned face.
+        With `describe`, the column `descriptor` has the estimator's descriptor of each aligned face.
         `spread` maps `measure_tile` over a large picture's tiles, perhaps on other workers.
         """
         spans = {
@@ -94,6 +95,16 @@ class Model:
         table = {"image": image, "face": np.arange(len(image)) - np.searchsorted(image, image)}
         table.update(zip(MEASURES, rows[:, : len(MEASURES)].T.copy(), strict=True))
         table["frontal"] = verdicts(stacked(table, ANGLES), table["expected_error"], settings.frontal_limits)
+        if self.estimator.classifier:
+            scores = table["frontal_score"] = rows[:, _FRONTAL_SCORE]
+            table["frontal"] = classified(
+                scores, table["roll"], table["expected_error"], settings.frontal_limits
+            )
+        for name, known in zip(
+            (*ANGLES, "expected_error"), (*self.estimator.known, any(self.estimator.known)), strict=True
+        ):
+            if not known:
+                table[name][:] = np.nan
         if describe:
             table["descriptor"] = rows[:, _DESCRIPTOR].astype(np.float32)
         return table
@@ -121,7 +132,7 @@ class Model:
         width = _DESCRIPTOR.start + describe * prod(self.estimator.descriptor.grid)
         owners, rows = [np.zeros(0, np.int64)], [np.zeros((0, width))]
         whole = ((index, picture) for index, picture in enumerate(batch) if index not in spans)
-        trips = list(_trips(whole, BATCH_PIXELS[self.device]))
+        trips = list(split_into_trips(whole, self.device))
         while trips:
             indices = trips.pop()
             try:
@@ -156,29 +167,30 @@ class Model:
     def _measure_trip(
         self, trip: list[Picture], settings: Settings, describe: bool
     ) -> tuple[HostArray, HostArray]:
-        """One trip to the device and back. Either all of the pictures have boxes, or none."""
+        """One trip to the device and back."""
+        pyramid, faces = self.find(trip, settings)
+        photos = to_host(faces.photos)
+        rows = to_host(self._measures(pyramid, faces, describe)).astype(np.float64)
+        rows[:, _LENGTHS] *= np.array([picture.reduction for picture in trip])[photos, None]
+        if given := [picture.boxes for picture in trip if picture.boxes is not None]:
+            rows[:, : len(BOX)] = np.concatenate(given)
+        return photos, rows
+
+    def find(self, trip: list[Picture], settings: Settings) -> tuple[Pyramid, Faces]:
+        """Return the aligned faces, in the decoded pixels. Either all of the pictures have boxes, or none."""
         pixels = [to_host(picture.pixels) if self.device == "cpu" else picture.pixels for picture in trip]
         pyramid = build_pyramid(pixels, self.device)
         reductions = np.array([picture.reduction for picture in trip])
-        boxes = None
-        if trip[0].boxes is not None:
-            given = [picture.boxes for picture in trip if picture.boxes is not None]
+        if given := [picture.boxes for picture in trip if picture.boxes is not None]:
             photos = np.repeat(np.arange(len(trip)), [len(own) for own in given])
-            boxes = np.concatenate(given)
-            faces = self._in_boxes(pyramid, photos, boxes / reductions[photos, None], None, settings)
-        elif settings.crops:
+            boxes = np.concatenate(given) / reductions[photos, None]
+            return pyramid, self._in_boxes(pyramid, photos, boxes, None, settings)
+        if settings.crops:
             frames = np.pad(pyramid.shapes[:, ::-1], ((0, 0), (2, 0)))
             smallest = np.maximum(pyramid.shapes.min(axis=1) * CROP_FACE, SMALLEST_FACE)
-            faces = self._in_boxes(pyramid, np.arange(len(trip)), frames, smallest, settings)
-        else:
-            smallest = np.array([_smallest_face(picture, settings) for picture in trip]) / reductions
-            faces = self._search(pyramid, smallest, settings)
-        photos = to_host(faces.photos)
-        rows = to_host(self._measures(pyramid, faces, describe)).astype(np.float64)
-        rows[:, _LENGTHS] *= reductions[photos, None]
-        if boxes is not None:
-            rows[:, : len(BOX)] = boxes
-        return photos, rows
+            return pyramid, self._in_boxes(pyramid, np.arange(len(trip)), frames, smallest, settings)
+        smallest = np.array([_smallest_face(picture, settings) for picture in trip]) / reductions
+        return pyramid, self._search(pyramid, smallest, settings)
 
     def _in_boxes(
         self,
@@ -208,7 +220,7 @@ class Model:
 
     def _measures(self, pyramid: Pyramid, faces: Faces, describe: bool) -> Array:
         xp = namespace(pyramid.pixels)
-        rotations = self.estimator.rotations(pyramid, faces)
+        rotations, classifier = self.estimator.rotations(pyramid, faces), self.estimator.classifier
         columns = [
             to_boxes(faces.windows, rotations),
             0.5 + 0.5 * xp.tanh(faces.logits[:, None] / 2),
@@ -217,6 +229,7 @@ class Model:
             self.estimator.expected_errors(faces, rotations)[:, None],
             faces.windows,
             faces.logits[:, None],
+            (classifier.scores(pyramid, faces) if classifier else xp.zeros_like(faces.logits))[:, None],
         ]
         if describe:
             descriptor = self.estimator.descriptor
@@ -232,14 +245,14 @@ def _smallest_face(picture: Picture, settings: Settings) -> float:
     return settings.smallest_face(width * picture.reduction, height * picture.reduction)
 
 
-def _trips(batch: Iterable[tuple[int, Picture]], pixels: int) -> Iterator[list[int]]:
-    """Split the pictures into groups of about so many pixels, which take the same way through the stages."""
+def split_into_trips(batch: Iterable[tuple[int, Picture]], device: str) -> Iterator[list[int]]:
+    """Split numbered pictures into groups that suit a device, and take the same way through the stages."""
     groups: dict[tuple[bool, str], tuple[list[int], int]] = {}
     for index, picture in batch:
         way = picture.boxes is None, device_of(picture.pixels)
         indices, held = groups.pop(way, ([], 0))
         indices.append(index)
-        if held + picture.pixels.size >= pixels:
+        if held + picture.pixels.size >= BATCH_PIXELS[device]:
             yield indices
         else:
             groups[way] = indices, held + picture.pixels.size

@@ -1,7 +1,7 @@
 """Model files: a NumPy `.npz` of plain arrays, with a JSON description that says how they fit together.
 
 Nothing is pickled. The names in `_PARTS`, and the fields of those classes, are the format: a change to
-them needs a new `VERSION` and a migration.
+them needs a new `VERSION` and a migration. Version 1 lacks only parts, and fields that have defaults.
 """
 
 import json
@@ -18,14 +18,17 @@ from hogpose.descriptors import Descriptor
 from hogpose.detection.alignment import Aligner
 from hogpose.detection.detector import Detector
 from hogpose.detection.proposals import Proposer
-from hogpose.estimation import Estimator
+from hogpose.estimation import Estimator, FrontalClassifier
 from hogpose.models.model import Model
+from hogpose.regressors.manifold import Manifold
 from hogpose.regressors.network import Layer, Network
 from hogpose.regressors.svr import KernelMachine
 from hogpose_kernels.devices import HostArray, array_module, choose_device, to_host
 from hogpose_kernels.hog import HogSpec
+from hogpose_kernels.laplacian import LaplacianSpec
+from hogpose_kernels.lgo import LgoSpec
 
-FORMAT, VERSION = "hogpose-model", 1
+FORMAT, VERSION = "hogpose-model", 2
 SHIPPED = ("default", "hog-svr")
 
 _PARTS: dict[str, Any] = {
@@ -35,9 +38,13 @@ _PARTS: dict[str, Any] = {
     "estimator": Estimator,
     "descriptor": Descriptor,
     "hog": HogSpec,
+    "lgo": LgoSpec,
+    "laplacian": LaplacianSpec,
     "network": Network,
     "layer": Layer,
     "rbf-svr": KernelMachine,
+    "manifold": Manifold,
+    "frontal-classifier": FrontalClassifier,
 }
 _NAMES = {kind: name for name, kind in _PARTS.items()}
 
@@ -54,7 +61,7 @@ def _described(part: Any, name: str, arrays: dict[str, HostArray]) -> Any:
         return {"part": _NAMES[type(part)], **members}
     if isinstance(part, tuple):
         return [_described(item, f"{name}.{index}", arrays) for index, item in enumerate(part)]
-    if isinstance(part, int | float):
+    if isinstance(part, int | float | None):
         return part
     values = to_host(part)
     halved = values.astype(np.float16)

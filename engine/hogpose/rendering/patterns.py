@@ -33,3 +33,19 @@ def material(rng: np.random.Generator, backgrounds: Sequence[HostArray], size: i
     """Anything from a plain tone to a busy picture: cloth, or a wall."""
     contrast = min(rng.uniform(0, 1.3) ** 2, 1)
     return scenery(rng, backgrounds, size) * contrast + rng.uniform(10, 245) * (1 - contrast)
+
+
+def clutter(rng: np.random.Generator, count: int = 16, size: int = 512) -> list[HostArray]:
+    """Stand-ins for photos of rooms: overlapping rectangles of every size and tone."""
+    scenes = np.zeros((count, size, size), np.uint8)
+    for scene in scenes:
+        for side in np.sort(size * rng.random(300) ** 3)[::-1]:
+            rectangle = (
+                rng.uniform(0, size, 2).tolist(),
+                (side * rng.uniform(0.2, 2, 2)).tolist(),
+                rng.normal(0, 25),
+            )
+            cv2.fillConvexPoly(
+                scene, cv2.boxPoints(rectangle).astype(np.int32), rng.uniform(0, 255), cv2.LINE_AA
+            )
+    return list(scenes)

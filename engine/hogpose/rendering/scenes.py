@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from hogpose.geometry.rotations import from_angles, to_angles, turned, twist
-from hogpose.labels import LabelledFaces
+from hogpose.labels import LEFT_EYE, RIGHT_EYE, LabelledFaces
 from hogpose.rendering import flaws
+from hogpose.rendering.grid import Sitter
 from hogpose.rendering.head import FacePhoto, Fit, Head
 from hogpose.rendering.patterns import material, noise, smoothstep
 from hogpose.rendering.skin import skin, skin_tone
@@ -16,6 +17,7 @@ from hogpose_kernels.devices import HostArray
 
 SCENE_SIZE = 160
 _CANVAS_SIZE = 240
+_FRONTAL_DEGREES = 12
 _TURNED_DEGREES = 22
 """A face turned further than this shows too little of its far side to be turned back."""
 
@@ -40,6 +42,21 @@ class Renderer:
     def scenes(self, numbers: range, seed: int, photo_share: float) -> LabelledFaces:
         made = [self._scene(np.random.default_rng([seed, number]), photo_share) for number in numbers]
         return LabelledFaces(*(np.stack(column) for column in zip(*made, strict=True)))
+
+    def frontal_people(self) -> HostArray:
+        """Number the photos that show enough of both sides of a face to be turned either way."""
+        turns = np.abs(to_angles(np.array([photo.rotation for photo in self._photos]))[:, :2]).max(axis=1)
+        return np.flatnonzero(turns < _FRONTAL_DEGREES)
+
+    def sitter(self, subject: int, cloth: Sequence[HostArray], rng: np.random.Generator) -> Sitter:
+        """Return one person, with a shape and things to wear that stay the same in every view."""
+        photo = self._photos[subject]
+        fit = self._head.fit(photo, self._bias)
+        vertices = self._head.varied(fit.vertices, rng)
+        textured = skin(self._head, photo, fit, vertices, rng)
+        surfaces = dressed(textured, self._head.neutral, skin_tone(photo), np.eye(3), cloth, rng)
+        eyes = np.array([vertices[self._head.landmarks[eye]].mean(axis=0) for eye in (LEFT_EYE, RIGHT_EYE)])
+        return Sitter(surfaces, eyes, self._head.window(vertices))
 
     def _scene(self, rng: np.random.Generator, photo_share: float) -> tuple[HostArray, ...]:
         subject = int(np.searchsorted(self._cumulative_odds, rng.random()))

@@ -84,22 +84,27 @@ class Annotator:
 
     def warm_up(self) -> None:
         """Load the kernels, while the first decoder starts."""
-        self._measure([Picture(np.zeros((64, 64), np.uint8), np.array([[0, 0, 64, 64]]))])
+        self.measure([Picture(np.zeros((64, 64), np.uint8), np.array([[0, 0, 64, 64]]))])
+
+    def decoded(self, shard: Sequence[Request]) -> Iterator[dict[int, Decoded]]:
+        """Yield a batch at a time, by index in the shard. Its pixels last until the next is asked for."""
+        decoders = min(self.decoders, -(-len(shard) // _PHOTOS_A_DECODER))
+        enough = 2 * BATCH_PIXELS[self.model.device] // self.decoders
+        for photos in self.sandboxes.map(partial(decode_all, self.work.settings), shard, decoders, enough):
+            yield {index: Decoded(shard[index].inputs, photo) for index, photo in photos.items()}
 
     def annotate(self, shard: Sequence[Request]) -> Finished:
         until = time.monotonic() + _SHARD_SECONDS
         outcomes: dict[int, Outcome] = {}
         undrawn: list[str] = []
         counts, tables = [], []
-        decoders = min(self.decoders, -(-len(shard) // _PHOTOS_A_DECODER))
-        enough = 2 * BATCH_PIXELS[self.model.device] // self.decoders
-        for photos in self.sandboxes.map(partial(decode_all, self.work.settings), shard, decoders, enough):
-            batch = [Decoded(shard[index].inputs, photo) for index, photo in photos.items()]
-            faces, bounds = batches.measure(batch, self._measure)
+        for photos in self.decoded(shard):
+            batch = list(photos.values())
+            faces, bounds = batches.measure(batch, self.measure)
             table, own_counts = batches.rows(batch, faces, bounds)
             tables.append(table)
             counts += own_counts
-            for index, photo in photos.items():
+            for index, (_, photo) in photos.items():
                 outcomes[index] = photo.outcome if isinstance(photo, Failure) else Outcome.DONE
             if self.work.pictures.folders:
                 causes = self._draw(shard, {index: outcomes[index] for index in photos}, faces, bounds)
@@ -110,7 +115,7 @@ class Annotator:
         rows = pa.concat_tables(tables).combine_chunks()
         return Finished(list(outcomes), list(outcomes.values()), counts, rows, undrawn)
 
-    def _measure(self, pictures: list[Picture]) -> Table:
+    def measure(self, pictures: list[Picture]) -> Table:
         spread = partial(self.spread, Annotator._measure_tile)
         try:
             return self.model.measure(pictures, self.work.settings, self.work.describe, spread)

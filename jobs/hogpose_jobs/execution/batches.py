@@ -67,7 +67,10 @@ def rows(batch: Sequence[Decoded], faces: Table, bounds: HostArray) -> tuple[pa.
             facts += [(*where, own.id and shown(own.id), *size, status, error)] * counts[-1]
     columns = dict(zip(_FACTS, zip(*facts, strict=True), strict=True))
     indices = pa.array(chosen, pa.int64())
-    columns.update({name: pa.array(faces[name]).take(indices) for name in ("face", *MEASURES, "frontal")})
+    columns.update(
+        {name: pa.array(faces[name], mask=np.isnan(faces[name])).take(indices) for name in MEASURES}
+    )
+    columns.update({name: pa.array(faces[name]).take(indices) for name in ("face", "frontal")})
     empty = pa.nulls(len(indices))
     table = pa.table({name: columns.get(name, empty) for name in SCHEMA.names}, SCHEMA)
     if (descriptors := faces.get(DESCRIPTOR)) is not None:

@@ -27,8 +27,8 @@ Spread: TypeAlias = Callable[[Task[Any, Any], list[Any]], list[Any]]
 """Lets a task map another over items, on other workers or threads."""
 Kit: TypeAlias = Callable[[Spread], AbstractContextManager[Any]]
 
-GPU_THREADS = 4
-"""While one has its batch on the GPU, the others wait for decoders or write rows."""
+GPU_THREADS = 2
+"""While one has its batch on the GPU, the other waits for decoders. More only pass the GIL around."""
 _MOST_THREADS = 4
 """Threads start at once, but beyond a few they only queue for the GIL."""
 _SECONDS_WORTH_A_CLUSTER = {"cpu": 15, "cuda": 600}

@@ -20,8 +20,8 @@ from hogpose_jobs.inputs.fetching import Failure, Outcome
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_REGION_BYTES = 32 << 20
-_MOST_ITEMS = 96
+_REGION_BYTES = 48 << 20
+_MOST_ITEMS = 192
 _START = """import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)
 from hogpose_jobs.execution.decoder import serve; serve({:d}, {:f})"""
 

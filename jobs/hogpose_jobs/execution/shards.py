@@ -10,7 +10,7 @@ from hogpose_jobs.streams import groups
 
 BYTES_A_SECOND = 8_000_000
 """Of photo files, for one core."""
-_SHARD_BYTES = {"cpu": 6_000_000, "cuda": 24_000_000}
+_SHARD_BYTES = {"cpu": 6_000_000, "cuda": 48_000_000}
 _LEAST_SHARD_BYTES = 250_000
 _SHARDS_A_SLOT = 3
 """Shards shrink towards a job's end, so that its workers finish together."""

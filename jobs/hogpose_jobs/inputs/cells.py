@@ -2,15 +2,24 @@
 
 import re
 from collections.abc import Iterable
+from math import nan
 from typing import Any
 
 from hogpose.images import Box, checked_box
 from hogpose.models.model import ANGLES, BOX
+from hogpose_jobs.errors import JobError
 from hogpose_jobs.inputs.records import Input
+from hogpose_jobs.storage.locations import shown
 
-LABELS = (*ANGLES, "subject")
+WORDS = ("subject", "frontal", "iscrowd")
+LABELS = (*ANGLES, *WORDS)
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+_TRUTHS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes", "pass"), 1.0),
+    **dict.fromkeys(("0", "0.0", "false", "no", "fail"), 0.0),
+    **dict.fromkeys((*BLANKS, "borderline"), nan),
+}
 _COLUMNS = ("source", "id", *BOX)
 
 
@@ -60,3 +69,22 @@ def described(photo: Input, place: str, row: dict[str, Any]) -> Input:
         return photo._replace(id=identifier, box=_box(row), labels=labels)
     except ValueError as error:
         return photo._replace(id=identifier, error=f"{place}: {error}")
+
+
+def labelled_angles(own: Input) -> list[float]:
+    cells = {
+        name: (own.labels or {}).get(name, "").strip().removesuffix("°").replace("−", "-") for name in ANGLES
+    }
+    try:
+        return [nan if cell.lower() in BLANKS else number(name, cell) for name, cell in cells.items()]
+    except ValueError as error:
+        raise JobError(f"cannot use the label of {shown(own.source)}: {error}") from error
+
+
+def labelled_truth(own: Input, name: str) -> float:
+    """Return 1, 0, or NaN for no label."""
+    if (truth := _TRUTHS.get((cell := (own.labels or {}).get(name, "")).strip().lower())) is None:
+        raise JobError(
+            f"cannot use the label of {shown(own.source)}: {name} is {cell!r}, and not true or false"
+        )
+    return truth

@@ -28,4 +28,4 @@ class Input(NamedTuple):
     repeats: bool = False
     """It is a manifest's row, and is kept even if an equal input came before."""
     labels: dict[str, str] | None = None
-    """A manifest's `yaw`, `pitch`, `roll` and `subject`, as written."""
+    """A manifest's cells of `cells.LABELS`, as written."""

@@ -25,10 +25,10 @@ def draw_faces(image: HostArray, faces: Table) -> HostArray:
         cv2.rectangle(canvas, _point(box[:2]), _point(box[:2] + box[2:]), _BOX_COLOUR, stroke)
         for eye in own_eyes.reshape(2, 2):
             cv2.circle(canvas, _point(eye), stroke + 1, _BOX_COLOUR, -1, cv2.LINE_AA)
-        for axis, colour in zip(from_angles(own_angles).T, _AXIS_COLOURS, strict=True):
+        for axis, colour in zip(from_angles(np.nan_to_num(own_angles)).T, _AXIS_COLOURS, strict=True):
             tip = centre + axis[:2] * [1, -1] * size * 0.6
             cv2.line(canvas, _point(centre), _point(tip), colour, stroke + 1, cv2.LINE_AA)
-        label = " ".join(f"{round(angle):+d}" for angle in own_angles)
+        label = " ".join("?" if np.isnan(angle) else f"{round(angle):+d}" for angle in own_angles)
         corner = _point(box[:2] + np.array([0, box[3] + max(size / 7, 12)]))
         cv2.putText(
             canvas, label, corner, cv2.FONT_HERSHEY_SIMPLEX, max(size / 260, 0.35), _BOX_COLOUR, stroke

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hogpose.models.model import ANGLES
-from hogpose_jobs.errors import JobError
-from hogpose_jobs.inputs.cells import BLANKS, number
+from hogpose_jobs.inputs.cells import WORDS, labelled_angles
 from hogpose_jobs.inputs.fetching import Failure
 from hogpose_jobs.inputs.photos import Photo
 from hogpose_jobs.inputs.records import Input
@@ -33,15 +31,9 @@ ARRAYS: dict[str, tuple[Any, tuple[int, ...]]] = {
     "errors": (_TEXT, ()),
     "angles": (np.float64, (3,)),
     "subjects": (_TEXT, ()),
+    "frontal": (_TEXT, ()),
+    "iscrowd": (_TEXT, ()),
 }
-
-
-def _angles(own: Input) -> list[float]:
-    cells = {name: (own.labels or {}).get(name, "").strip() for name in ANGLES}
-    try:
-        return [nan if cell.lower() in BLANKS else number(name, cell) for name, cell in cells.items()]
-    except ValueError as error:
-        raise JobError(f"cannot pack the label of {shown(own.source)}: {error}") from error
 
 
 def _row(own: Input, offset: int, photo: Photo | Failure) -> tuple[object, ...]:
@@ -55,8 +47,8 @@ def _row(own: Input, offset: int, photo: Photo | Failure) -> tuple[object, ...]:
         shown(own.id or ""),
         own.box or (nan,) * 4,
         shown(photo.cause) if isinstance(photo, Failure) else "",
-        _angles(own),
-        shown((own.labels or {}).get("subject", "")),
+        labelled_angles(own),
+        *(shown((own.labels or {}).get(name, "")) for name in WORDS),
     )
 
 

@@ -107,5 +107,5 @@ class PictureFolders:
         return {
             str(face): cut_token(image, eyes.reshape(2, 2), self.token_width)
             for face, (eyes, yaw) in enumerate(zip(stacked(faces, EYES), faces["yaw"], strict=True))
-            if abs(yaw) <= MAX_YAW
+            if not abs(yaw) > MAX_YAW
         }

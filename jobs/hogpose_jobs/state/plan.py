@@ -22,7 +22,7 @@ from hogpose_jobs.storage.locations import shown
 
 RUN_COLUMNS = (*MARKS.names, "face")
 """What `runs` needs of a segment."""
-_LEAST_WEIGHT = 16_000
+LEAST_WEIGHT = 16_000
 """A photo weighs its bytes, but no thumbnail is free."""
 
 _GONE = "file NOT IN (SELECT file FROM inputs WHERE file NOT NULL ORDER BY file)"
@@ -109,7 +109,7 @@ class Plan:
                 file + ascii((own.stamp, own.address, own.id, own.box, own.error, own.member)).encode()
             )
             usable = None if own.error else int.from_bytes(file[:8], signed=True)
-            rows.append((position, position, photo, key, usable, max(own.size, _LEAST_WEIGHT)))
+            rows.append((position, position, photo, key, usable, max(own.size, LEAST_WEIGHT)))
             records.append((position, marshal.dumps(tuple(own))))
             if not position:
                 self.folder = own.source[: own.source.rfind("/") + 1]
@@ -145,7 +145,7 @@ class Plan:
                 self._database.executemany(
                     "UPDATE inputs SET first = ?, key = ?, weight = min(weight, ?) WHERE position = ?",
                     (
-                        (positions[0], _hash(whole + b"%d" % n), _LEAST_WEIGHT if n else 2**62, position)
+                        (positions[0], _hash(whole + b"%d" % n), LEAST_WEIGHT if n else 2**62, position)
                         for n, position in enumerate(positions)
                     ),
                 )

@@ -32,12 +32,15 @@ def _read_faces(path: Path) -> list[FacePhoto]:
     return [FacePhoto(*face) for face in zip(images, rotations, landmarks, strict=True)]
 
 
-def check_assets(folder: Path) -> None:
+def check_assets(folder: Path, scan_suffixes: tuple[str, ...]) -> None:
     missing = [
         name for name in ("head.npz", "portraits.parquet", "backgrounds") if not (folder / name).exists()
     ]
     if missing:
-        raise JobError(f"{folder} lacks {' and '.join(missing)}; docs/training.md describes the folder")
+        raise JobError(
+            f"{folder} lacks {' and '.join(missing)}, and has no scans ({', '.join(scan_suffixes)}); "
+            "docs/rendering.md describes both"
+        )
 
 
 def read_renderer(folder: Path) -> Renderer:

@@ -1,58 +1,170 @@
-"""The `render` job: a seeded, labelled training set, made on every core or on a cluster."""
+"""The `render` job: a seeded, labelled set, from the morphable head or from users' scans."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
-from os import PathLike
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from hogpose import Model, load
 from hogpose.labels import LabelledFaces
+from hogpose.learning.examples import HELD_OUT_EVERY
+from hogpose.rendering.grid import Grid, grid_scenes
+from hogpose.rendering.patterns import clutter
+from hogpose.rendering.scans import ScanError, aligned_scan
 from hogpose.rendering.scenes import Renderer
 from hogpose.settings import SettingError
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.execution import runner
 from hogpose_jobs.progress import progress
-from hogpose_jobs.training.assets import check_assets, read_renderer
+from hogpose_jobs.storage.locations import PathName, locate, resolved
+from hogpose_jobs.storage.reading import find
+from hogpose_jobs.training.assets import check_assets, read_backgrounds, read_renderer
+from hogpose_jobs.training.scans import SUFFIXES, find_scans, read_scan
 from hogpose_jobs.training.store import CHUNK, write_store
+from hogpose_kernels.devices import HostArray
 
-_SCENES_A_SECOND = 60
+_log = logging.getLogger(__name__)
+
+_SCENES_A_SECOND = 120
+_THESIS_PEOPLE = 39
 
 
-def _kit(assets: Path, spread: runner.Spread) -> AbstractContextManager[Renderer]:
-    return nullcontext(read_renderer(assets))
+@dataclass(frozen=True)
+class _Studio:
+    """What a worker needs. Each part is read when a task first asks for it."""
 
+    assets: Path
+    seed: int
+    grid: Grid
+    scenery: Path | None
 
-def render(
-    assets: str | PathLike[str],
-    output: str | PathLike[str],
-    count: int = 10_000,
-    seed: int = 0,
-    photo_share: float = 0.0,
-    *,
-    workers: int | None = None,
-    scheduler: str | None = None,
-) -> None:
-    """Write `count` scenes to a new Zarr store. A share of them keep a photo in its own pose."""
-    assets, output = Path(assets).resolve(), Path(output)
-    if count < 1 or seed < 0 or not 0 <= photo_share <= 1:
-        raise SettingError(
-            "the count must be at least 1, the seed at least 0, and the photo share from 0 to 1"
+    def kit(self, spread: runner.Spread) -> AbstractContextManager["_Studio"]:
+        return nullcontext(self)
+
+    @cached_property
+    def _renderer(self) -> Renderer:
+        return read_renderer(self.assets)
+
+    @cached_property
+    def _backgrounds(self) -> Sequence[HostArray]:
+        return read_backgrounds(self.scenery) if self.scenery else clutter(np.random.default_rng(self.seed))
+
+    @cached_property
+    def _model(self) -> Model:
+        return load(device="cpu")
+
+    @cached_property
+    def _people(self) -> HostArray:
+        return np.random.default_rng(self.seed).permutation(self._renderer.frontal_people())
+
+    def scenes(self, numbers: range, photo_share: float) -> LabelledFaces:
+        return self._renderer.scenes(numbers, self.seed, photo_share)
+
+    def person(self, number: int, held_out: bool) -> LabelledFaces:
+        people = self._people[(self._people % HELD_OUT_EVERY == 0) == held_out]
+        if number >= len(people):
+            raise JobError(f"{self.assets} has only {len(people)} such people who face the camera")
+        subject = int(people[number])
+        rng = np.random.default_rng([self.seed, subject])
+        sitter = self._renderer.sitter(subject, self._backgrounds, rng)
+        return grid_scenes(sitter, subject, self.grid, self._backgrounds, rng)
+
+    def scan(self, numbered: tuple[int, tuple[Path, int]]) -> LabelledFaces:
+        number, (path, subject) = numbered
+        try:
+            sitter, tilt = aligned_scan(read_scan(path), self._model)
+        except ScanError as error:
+            raise JobError(f"cannot align the scan {path}: {error}") from error
+        if tilt:
+            _log.warning("%s is tilted by %.0f°, so its zero pitch is the default model's", path, tilt)
+        return grid_scenes(
+            sitter, subject, self.grid, self._backgrounds, np.random.default_rng([self.seed, number])
         )
-    check_assets(assets)
-    if output.exists():
+
+
+def _write(
+    studio: _Studio,
+    output: PathName,
+    where: runner.Where,
+    task: Callable[..., LabelledFaces],
+    items: Sequence[Any],
+    count: int,
+    made_with: dict[str, Any],
+) -> None:
+    if find(store := resolved(locate(output))):
         raise JobError(f"{output} exists; remove it or choose another name")
-    where, task = (
-        runner.Where(workers, scheduler),
-        partial(Renderer.scenes, seed=seed, photo_share=photo_share),
-    )
     with (
-        runner.start(partial(_kit, assets), where, "cpu", count / _SCENES_A_SECOND) as running,
+        runner.start(studio.kit, where, "cpu", count / _SCENES_A_SECOND) as running,
         progress(count, "scene") as advance,
     ):
 
-        def chunks() -> Iterator[LabelledFaces]:
-            for chunk in running.map(task, (range(count)[n : n + CHUNK] for n in range(0, count, CHUNK))):
-                advance(len(chunk.angles))
-                yield chunk
+        def parts() -> Iterator[LabelledFaces]:
+            for part in running.map(task, items):
+                advance(len(part.angles))
+                yield part
 
-        write_store(output, count, chunks(), {"count": count, "seed": seed, "photo_share": photo_share})
+        write_store(store, parts(), {"count": count, "seed": studio.seed, **made_with})
+
+
+def render(
+    assets: PathName,
+    output: PathName,
+    count: int | None = None,
+    seed: int = 0,
+    photo_share: float = 0.0,
+    *,
+    grid: bool | Grid = False,
+    people: int | None = None,
+    held_out: bool = False,
+    backgrounds: PathName | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> None:
+    """Write a new Zarr store: `count` scenes in random poses, or `people` or scans on the grid."""
+    path, where = Path(assets).resolve(), runner.Where(workers, scheduler)
+    scans = {} if (path / "head.npz").exists() else find_scans(path)
+    on_grid, views = bool(scans) or grid is not False, grid if isinstance(grid, Grid) else Grid()
+    if min(own for own in (count, people, 1) if own is not None) < 1 or seed < 0 or not 0 <= photo_share <= 1:
+        raise SettingError("a count must be at least 1, the seed at least 0, and the photo share from 0 to 1")
+    if (count or photo_share) if on_grid else (people or held_out or backgrounds):
+        raise SettingError(
+            "people, held-out and backgrounds go with the grid; a count and a photo share without it"
+        )
+    if not scans:
+        check_assets(path, SUFFIXES)
+    elif people or held_out:
+        raise SettingError("every scan is rendered, so people and held-out do not apply")
+    scenery = Path(backgrounds).resolve() if backgrounds else None if scans else path / "backgrounds"
+    write = partial(_write, _Studio(path, seed, views, scenery), output, where)
+    about = {
+        "grid": {name: list(own) if isinstance(own, range) else own for name, own in asdict(views).items()}
+    }
+    if scans:
+        write(
+            _Studio.scan,
+            list(enumerate(scans.items())),
+            len(scans) * len(views),
+            about | {"scans": len(scans)},
+        )
+    elif on_grid:
+        numbers = range(people or _THESIS_PEOPLE)
+        write(
+            partial(_Studio.person, held_out=held_out),
+            numbers,
+            len(numbers) * len(views),
+            about | {"held_out": held_out},
+        )
+    else:
+        numbers = range(count or 10_000)
+        chunks = [numbers[start : start + CHUNK] for start in numbers[::CHUNK]]
+        write(
+            partial(_Studio.scenes, photo_share=photo_share),
+            chunks,
+            len(numbers),
+            {"photo_share": photo_share},
+        )

@@ -1,14 +1,15 @@
-"""A labelled set as a Zarr group, with one array for each field of `LabelledFaces`."""
+"""A rendered set as a Zarr group, with one array for each field of `LabelledFaces`."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
-
-import zarr
 
 from hogpose.labels import LabelledFaces
 from hogpose_jobs.errors import JobError
+from hogpose_jobs.storage.locations import shown
+from hogpose_jobs.storage.reading import find
+from hogpose_jobs.storage.stores import Appender, is_store, new_store, open_store
+from hogpose_jobs.storage.writing import replacing_folder
 
 FORMAT, VERSION = "hogpose-faces", 1
 CHUNK = 256
@@ -17,29 +18,40 @@ CHUNK = 256
 _NAMES = [field.name for field in fields(LabelledFaces)]
 
 
-def write_store(
-    path: Path, count: int, chunks: Iterable[LabelledFaces], made_with: Mapping[str, Any]
-) -> None:
-    """Write `count` faces that arrive `CHUNK` at a time. The store names its format only once it is whole."""
-    group = zarr.open_group(path, mode="w-")
-    for number, chunk in enumerate(chunks):
-        for name in _NAMES:
-            values = getattr(chunk, name)
-            rest = values.shape[1:]
-            if not number:
-                group.create_array(name, shape=(count, *rest), chunks=(CHUNK, *rest), dtype=values.dtype)
-            group[name][number * CHUNK : number * CHUNK + len(values)] = values
-    group.attrs.update(format=FORMAT, version=VERSION, made_with=dict(made_with))
+def write_store(location: str, parts: Iterable[LabelledFaces], made_with: Mapping[str, Any]) -> None:
+    """The attribute `made_with` comes last, and marks the store as whole."""
+    with replacing_folder(location) as folder:
+        group, arrays = new_store(folder, FORMAT, VERSION), dict[str, Appender]()
+        for part in parts:
+            for name in _NAMES:
+                values = getattr(part, name)
+                if name not in arrays:
+                    arrays[name] = Appender(folder, group, name, values.dtype, (CHUNK, *values.shape[1:]))
+                arrays[name].append(values)
+        for array in arrays.values():
+            array.flush()
+        group.attrs.update(made_with=dict(made_with))
 
 
-def read_store(path: Path) -> tuple[LabelledFaces, dict[str, Any]]:
-    """Return the faces, and the settings that made them."""
-    try:
-        group = zarr.open_group(path, mode="r")
-    except (OSError, ValueError) as error:
-        raise JobError(f"{path} is not a Zarr store; make one with hogpose render") from error
-    if group.attrs.get("format") != FORMAT:
-        raise JobError(f"{path} is not a finished store from hogpose render")
+def is_rendered(location: str) -> bool:
+    facts = find(location)
+    return (
+        bool(facts and facts.kind == "directory" and is_store(location))
+        and open_store(location).attrs.get("format") == FORMAT
+    )
+
+
+def open_rendered(location: str) -> Any:
+    group = open_store(location)
     if group.attrs["version"] > VERSION:
-        raise JobError(f"{path} was written by a newer hogpose (format {group.attrs['version']}); upgrade")
-    return LabelledFaces(*(group[name][:] for name in _NAMES)), group.attrs["made_with"]
+        raise JobError(
+            f"{shown(location)} was written by a newer hogpose (format {group.attrs['version']}); upgrade"
+        )
+    if "made_with" not in group.attrs:
+        raise JobError(f"{shown(location)} is not a finished store from hogpose render")
+    return group
+
+
+def read_store(location: str) -> LabelledFaces:
+    group = open_rendered(location)
+    return LabelledFaces(*(group[name][:] for name in _NAMES))

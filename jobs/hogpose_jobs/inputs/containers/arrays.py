@@ -69,7 +69,13 @@ def _packed(file: Input, store: Any) -> Iterator[Input]:
                 frame=frame,
                 time=None if isnan(row["times"]) else row["times"],
                 address=(frame, row["offsets"], *row["shapes"]),
-                labels=dict(zip(LABELS, map(str, (*row["angles"], row["subjects"])), strict=True)),
+                labels=dict(
+                    zip(
+                        LABELS,
+                        map(str, (*row["angles"], row["subjects"], row["frontal"], row["iscrowd"])),
+                        strict=True,
+                    )
+                ),
             )
 
 

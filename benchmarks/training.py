@@ -1,0 +1,67 @@
+"""Fitting at sizes that the thesis could not reach, on renders."""
+
+import tempfile
+import time
+
+import numpy as np
+from sklearn.svm import NuSVR
+
+import hogpose_jobs
+from benchmarks.commands import watched
+from hogpose.learning.lessons import Lesson
+from hogpose.learning.methods import Method
+from hogpose.learning.svr import fit_machine
+from hogpose_jobs.datasets.dataset import read_dataset
+from hogpose_jobs.datasets.passes import Bench
+
+SVR_FACES, MANIFOLD_FACES = 12_000, 50_000
+
+
+def _svr(options):
+    method, dataset = Method("hog-svr"), read_dataset(options.store).take(np.arange(SVR_FACES))
+    bench = Bench.of(options.model)
+    lesson = Lesson.of(method, bench.sight(dataset, [method.look]), dataset.labels)
+    angles, settings = lesson.described.to_window(lesson.rotations)[:, :2], method.svr(576, SVR_FACES)[:2]
+    started = time.perf_counter()
+    space = lesson.space(method, bench.device)
+    machine = fit_machine(space, np.arange(SVR_FACES), angles, settings)
+    ours = time.perf_counter() - started
+    targets = (angles - angles.mean(axis=0)) / angles.std(axis=0)
+    started = time.perf_counter()
+    peers = [
+        NuSVR(C=own.c, gamma=own.gamma, nu=own.nu).fit(space.features, y)
+        for own, y in zip(settings, targets.T, strict=True)
+    ]
+    theirs = time.perf_counter() - started
+    probes = lesson.described.descriptors[:500]
+    predicted = np.column_stack([peer.predict((probes - space.mean) / space.deviation) for peer in peers])
+    yield f"SVR for yaw and pitch on {SVR_FACES:,} faces, on {bench.device}, s", ours
+    yield "the same: times as fast as NuSVR on the descriptors", theirs / ours
+    yield (
+        "the same: largest gap to NuSVR, °",
+        np.abs(machine.predict(probes) - predicted * angles.std(axis=0) - angles.mean(axis=0)).max(),
+    )
+
+
+def _manifold(options):
+    with tempfile.TemporaryDirectory() as folder:
+        command = (
+            "train",
+            options.store,
+            "--method",
+            "manifold",
+            "--set",
+            f"samples={MANIFOLD_FACES}",
+            "-o",
+            f"{folder}/model.npz",
+        )
+        seconds, peak, _ = watched("-m", "hogpose_jobs", *command)
+    yield f"hogpose train --method manifold on {MANIFOLD_FACES:,} faces, s", seconds
+    yield "the same: peak memory of any process, MiB", peak
+
+
+def figures(options):
+    if not options.store.exists():
+        hogpose_jobs.render(options.data / "open", options.store, MANIFOLD_FACES)
+    yield from _svr(options)
+    yield from _manifold(options)

@@ -1,0 +1,153 @@
+"""A labelled set: its inputs, and their labels in the project's conventions."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from math import nan
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from hogpose.geometry.rotations import from_angles
+from hogpose.geometry.windows import to_boxes
+from hogpose.labels import Labels
+from hogpose.learning.photo_labels import with_full_yaw
+from hogpose.models.model import ANGLES
+from hogpose.settings import SettingError
+from hogpose_jobs import deadlines
+from hogpose_jobs.datasets.layouts import LAYOUTS, Layout
+from hogpose_jobs.errors import JobError
+from hogpose_jobs.inputs.cells import labelled_angles, labelled_truth
+from hogpose_jobs.inputs.listing import Reading, list_into
+from hogpose_jobs.inputs.records import Input
+from hogpose_jobs.state.plan import Plan
+from hogpose_jobs.storage.locations import PathName, locate, shown
+from hogpose_jobs.storage.reading import find
+from hogpose_jobs.training.store import is_rendered, open_rendered
+from hogpose_kernels.devices import HostArray
+
+_log = logging.getLogger(__name__)
+
+_ENOUGH_TO_TELL = 10
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A row is a labelled face, a region to ignore, or a photo without faces. A photo's rows are together."""
+
+    name: str
+    inputs: list[Input]
+    labels: Labels
+    ignored: HostArray
+    """COCO's `iscrowd`."""
+    layout: Layout | None = None
+    left_out: int = 0
+    """By the set's own protocol, or for lying outside the range of angles that was asked for."""
+    made_with: dict[str, Any] = field(default_factory=dict)
+    """How it was rendered, if it was."""
+
+    @property
+    def boxes(self) -> HostArray:
+        return np.array([own.box or (nan,) * 4 for own in self.inputs], float).reshape(-1, 4)
+
+    @property
+    def is_face(self) -> HostArray:
+        told = ~np.isnan(np.column_stack([self.labels.angles, self.labels.frontal, self.boxes])).all(axis=1)
+        return told & ~self.ignored
+
+    def take(self, chosen: HostArray) -> "Dataset":
+        rows = np.sort(np.arange(len(self.inputs))[chosen])
+        return replace(
+            self,
+            inputs=[self.inputs[row] for row in rows],
+            labels=self.labels[rows],
+            ignored=self.ignored[rows],
+        )
+
+    def with_boxes(self, boxes: HostArray | None) -> "Dataset":
+        own = [None] * len(self.inputs) if boxes is None else map(tuple, boxes.tolist())
+        return replace(
+            self, inputs=[one._replace(box=box) for one, box in zip(self.inputs, own, strict=True)]
+        )
+
+    def within(self, limits: float | Sequence[float] | None) -> "Dataset":
+        """Keep the faces whose yaw, pitch and perhaps roll are within limits."""
+        if limits is None:
+            return self
+        bounds = np.atleast_1d(limits).repeat(1 if np.ndim(limits) else 3)
+        if len(bounds) not in (2, 3) or not (bounds >= 0).all():
+            raise SettingError("the range must be a yaw and a pitch, and perhaps a roll, none negative")
+        outside = np.count_nonzero(np.abs(self.labels.angles[:, : len(bounds)]) > bounds, axis=1) > 0
+        # Another face of a photo that stays is still no false alarm.
+        photos = [(own.source, own.address) for own in self.inputs]
+        staying = {photo for photo, gone in zip(photos, outside, strict=True) if not gone}
+        narrowed = replace(
+            self, ignored=self.ignored | outside, left_out=self.left_out + int((outside & self.is_face).sum())
+        )
+        return narrowed.take(np.array([photo in staying for photo in photos], bool))
+
+
+def _listed(location: str) -> list[Input]:
+    with closing(Plan()) as plan, TemporaryDirectory(prefix="hogpose-") as indexes:
+        list_into(plan, [location], Reading(1, deadlines.DEFAULT_SECONDS), indexes)
+        plan.match(0, retry_errors=False)
+        return [own for todo in plan.todos() for own in todo.inputs]
+
+
+def _rendered(location: str, inputs: list[Input]) -> Dataset:
+    store = open_rendered(location)
+    angles, count = store["angles"][:], len(inputs)
+    labels = Labels(
+        with_full_yaw(angles, store["photographed"][:]), store["subjects"][:], np.full(count, nan)
+    )
+    dataset = Dataset(
+        shown(location), inputs, labels, np.zeros(count, bool), made_with=dict(store.attrs["made_with"])
+    )
+    return dataset.with_boxes(to_boxes(store["windows"][:], from_angles(angles)))
+
+
+def _labels(name: str, inputs: list[Input]) -> Labels:
+    angles = np.array([labelled_angles(own) for own in inputs]).reshape(-1, 3)
+    values = angles[~np.isnan(angles)]
+    if np.abs(values).max(initial=0) > 360:
+        raise JobError(
+            f"{name} has an angle of {values[np.abs(values).argmax()]}; {', '.join(ANGLES)} are degrees"
+        )
+    if np.count_nonzero(values % 1) >= _ENOUGH_TO_TELL and np.abs(values).max() <= np.pi:
+        raise JobError(f"no angle in {name} passes 3.14, so they seem to be radians; write them in degrees")
+    # With no subject, each photo counts as a person of its own.
+    people = [(own.labels or {}).get("subject", "").strip() or (own.source, own.address) for own in inputs]
+    numbers = {person: number for number, person in enumerate(dict.fromkeys(people))}
+    frontal = np.array([labelled_truth(own, "frontal") for own in inputs], float)
+    return Labels(
+        (angles + 180) % 360 - 180, np.array([numbers[person] for person in people], np.int32), frontal
+    )
+
+
+def read_dataset(dataset: PathName) -> Dataset:
+    """Read a manifest, a Zarr store, or a folder in the layout of a public set."""
+    location = locate(dataset)
+    name, inputs, left_out, layout = shown(location), _listed(location), 0, None
+    if is_rendered(location):
+        return _rendered(location, inputs)
+    if not any(own.labels or own.box for own in inputs):
+        for layout in LAYOUTS:
+            labelled = [layout.labelled(own) for own in inputs if find(layout.label_of(own))]
+            if any(labelled):
+                inputs, left_out = list(filter(None, labelled)), len(inputs) - sum(map(bool, labelled))
+                _log.info(
+                    "%s is in the layout of %s: %d photos, and %d left out",
+                    name,
+                    layout.name,
+                    len(inputs),
+                    left_out,
+                )
+                break
+        else:
+            raise JobError(
+                f"{name} has no labels: no angles, boxes or frontal column, and no layout that hogpose knows"
+            )
+    ignored = np.array([labelled_truth(own, "iscrowd") == 1 for own in inputs])
+    return Dataset(name, inputs, _labels(name, inputs), ignored, layout, left_out)

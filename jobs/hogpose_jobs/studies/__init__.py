@@ -1,0 +1,1 @@
+"""Measuring models and methods: `evaluate`, `tune` and the thesis's experiments."""

@@ -1,0 +1,181 @@
+"""The `evaluate` job: how well a model finds and measures a dataset's faces."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hogpose import metrics
+from hogpose.models.model import ANGLES, BOX
+from hogpose_jobs.datasets.dataset import Dataset, read_dataset
+from hogpose_jobs.datasets.passes import COLUMNS, Bench, photos_of
+from hogpose_jobs.errors import JobError
+from hogpose_jobs.inputs.fetching import Failure
+from hogpose_jobs.storage.locations import PathName, shown
+from hogpose_jobs.studies import plots
+from hogpose_jobs.studies.results import FORMAT, VERSION, Results
+from hogpose_kernels.devices import HostArray
+
+_BOX, _SCORE = slice(len(BOX)), COLUMNS.index("score")
+_ANGLES, _FRONTAL_SCORE = (
+    slice(COLUMNS.index("yaw"), COLUMNS.index("roll") + 1),
+    COLUMNS.index("frontal_score"),
+)
+_LEAST_SCORE = 0.02
+"""The search goes this low for the curve of precision over recall."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a model said of a dataset. The first three have an entry for each of its rows."""
+
+    given: HostArray
+    found: HostArray
+    """Rows of `COLUMNS`, from the labelled box and from the search; NaN where there is none."""
+    unreadable: HostArray
+    scores: HostArray
+    hits: HostArray
+    """Of everything found in the photos whose faces have boxes: its score, and whether it is one of them."""
+
+
+def try_out(bench: Bench, dataset: Dataset, search: bool = True) -> Trial:
+    count, faces, boxes, least = len(dataset.inputs), dataset.is_face, dataset.boxes, bench.settings.min_score
+    boxed = ~np.isnan(boxes[:, 0])
+    groups = photos_of(dataset, np.arange(count)[np.full(count, True) if search else faces & boxed])
+    photos = [
+        [dataset.inputs[row] for row in rows if faces[row] and boxed[row]]
+        + [dataset.inputs[rows[0]]._replace(box=None)] * search
+        for rows in groups
+    ]
+    lenient = replace(bench, settings=replace(bench.settings, min_score=min(least, _LEAST_SCORE)))
+    given, found = np.full((2, count, len(COLUMNS)), np.nan)
+    unreadable, scores, hits = np.zeros(count, bool), [np.zeros(0)], [np.zeros(0, bool)]
+    for rows, result in zip(map(np.array, groups), lenient.measure(photos), strict=True):
+        if isinstance(result, Failure):
+            unreadable[rows] = True
+            continue
+        asked = rows[faces[rows] & boxed[rows]]
+        given[asked], searched = result[: len(asked)], result[len(asked) :]
+        kept, targets = (searched[:, _SCORE] >= least) | bench.settings.crops, rows[boxed[rows]]
+        matches = metrics.match_boxes(searched[:, _BOX], boxes[targets], dataset.ignored[targets])
+        found[targets[matches[kept & (matches >= 0)]]] = searched[kept & (matches >= 0)]
+        if len(loose := rows[faces[rows] & ~boxed[rows]]):
+            found[loose] = searched[0] if kept[:1].any() else np.nan
+        else:
+            counted = ~np.append(dataset.ignored[targets], False)[matches]
+            scores.append(searched[counted, _SCORE])
+            hits.append(matches[counted] >= 0)
+    return Trial(given, found, unreadable, np.concatenate(scores), np.concatenate(hits))
+
+
+def pose_figures(dataset: Dataset, measured: HostArray) -> dict[str, Any]:
+    """Describe the errors of the faces that were measured, and count those that were not."""
+    rows = np.flatnonzero(dataset.is_face & ~np.isnan(measured[:, _SCORE]))
+    angles, labels = measured[rows, _ANGLES], dataset.labels[rows]
+    ours, theirs = angles, labels.angles
+    if dataset.layout and dataset.layout.own_order and len(rows) and not np.isnan(angles).any():
+        ours, theirs = map(dataset.layout.own_order, (angles, labels.angles))
+    return {
+        "faces": len(rows),
+        "missed": int(dataset.is_face.sum()) - len(rows),
+        **metrics.pose_errors(ours, theirs),
+        "geodesic": metrics.geodesic_errors(angles, labels.angles),
+        "frontal_roc": metrics.frontal_rocs(angles, labels, measured[rows, _FRONTAL_SCORE]),
+    }
+
+
+def _detection(dataset: Dataset, trial: Trial, least: float, results: Results) -> dict[str, Any]:
+    faces, called = int((dataset.is_face & ~np.isnan(dataset.boxes[:, 0])).sum()), trial.scores >= least
+    area, *curve = metrics.average_precision(trial.scores, trial.hits, faces)
+    results.plot("detection", plots.precision_over_recall(curve[0], curve[1], area))
+    return {
+        "recall": float(trial.hits[called].sum() / faces),
+        "precision": float(trial.hits[called].mean()) if called.any() else None,
+        "average_precision": area,
+        "false_alarms": int((~trial.hits[called]).sum()),
+    }
+
+
+def _face_table(dataset: Dataset, trial: Trial) -> bytes:
+    status = np.select([trial.unreadable, np.isnan(trial.found[:, _SCORE])], ["error", "missed"], "found")
+    columns: dict[str, Any] = {
+        name: [(value := getattr(own, name)) and shown(value) for own in dataset.inputs]
+        for name in ("source", "member", "id")
+    }
+    columns |= {"frame": [own.frame for own in dataset.inputs], "status": status}
+    labelled = np.column_stack([dataset.boxes, dataset.labels.angles])
+    for prefix, names, values in (
+        ("label_", BOX + ANGLES, labelled),
+        ("", COLUMNS, trial.found),
+        ("given_", COLUMNS[_SCORE:], trial.given[:, _SCORE:]),
+    ):
+        columns |= {
+            prefix + name: pa.array(own, mask=np.isnan(own))
+            for name, own in zip(names, values.T, strict=True)
+        }
+    marks = {"hogpose": json.dumps({"format": FORMAT, "version": VERSION})}
+    pq.write_table(pa.table(columns, metadata=marks).filter(dataset.is_face), file := BytesIO())
+    return file.getvalue()
+
+
+def evaluate(
+    dataset: PathName,
+    output: PathName | None = None,
+    *,
+    within: float | Sequence[float] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Return a model's figures on a dataset, and write them with plots to the folder `output`.
+
+    `options` are those of `Bench.of`.
+    """
+    results, bench = Results.at(output), Bench.of(**options)
+    labelled = read_dataset(dataset).within(within)
+    if not labelled.is_face.any():
+        raise JobError(f"{labelled.name} has no labelled faces" + " in that range" * (within is not None))
+    trial = try_out(bench, labelled)
+    figures = {
+        "dataset": labelled.name,
+        "model": bench.model.name,
+        "euler_order": "XYZ"
+        if labelled.layout and labelled.layout.own_order and all(bench.model.on_cpu.estimator.known)
+        else "YXZ",
+        "faces": int(labelled.is_face.sum()),
+        "left_out": labelled.left_out,
+        "errors": int((trial.unreadable & ~labelled.ignored).sum()),
+        "found": (pose := pose_figures(labelled, trial.found)),
+    }
+    if not np.isnan(labelled.boxes[labelled.is_face]).all():
+        figures["given_boxes"] = pose_figures(labelled, trial.given)
+        figures["detection"] = _detection(labelled, trial, bench.settings.min_score, results)
+    if "mean" in pose:
+        results.plot("errors", plots.errors_by_angle(pose))
+    if pose["frontal_roc"]:
+        results.plot("roc", plots.rocs(pose["frontal_roc"]))
+    results.write("faces.parquet", _face_table(labelled, trial))
+    return results.figures("evaluation", figures)
+
+
+def summary_rows(figures: dict[str, Any]) -> dict[str, dict[str, float]]:
+    """Return the headline figures, as a table to print."""
+    rows = {}
+    for name in ("found", "given_boxes"):
+        if pose := figures.get(name):
+            errors = {angle: pose[angle]["mean"] for angle in (*ANGLES, "geodesic") if pose.get(angle)}
+            means = {"mean": pose["mean"]} if "mean" in pose else {}
+            curve = metrics.best_roc(pose["frontal_roc"])
+            areas = {"frontal area": curve["area"]} if curve else {}
+            rows[name.replace("_", " ")] = {
+                "faces": pose["faces"],
+                "missed": pose["missed"],
+                **errors,
+                **means,
+                **areas,
+            }
+    rows["found"] |= {name: own for name, own in figures.get("detection", {}).items() if own is not None}
+    return rows

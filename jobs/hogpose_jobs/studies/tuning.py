@@ -1,0 +1,138 @@
+"""The `tune` job: a grid search over a method's settings, with folds split by person."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from hogpose import metrics
+from hogpose.labels import Labels
+from hogpose.learning.examples import TrainingError
+from hogpose.learning.lessons import Lesson, folds_by_person, validate
+from hogpose.learning.methods import Method
+from hogpose.learning.space import MOST_EXACT
+from hogpose.models.model import ANGLES
+from hogpose.settings import SettingError
+from hogpose_jobs.datasets.dataset import Dataset, read_dataset
+from hogpose_jobs.datasets.passes import Bench
+from hogpose_jobs.errors import JobError
+from hogpose_jobs.execution import runner
+from hogpose_jobs.progress import progress
+from hogpose_jobs.storage.locations import PathName
+from hogpose_jobs.studies import plots
+from hogpose_jobs.studies.results import Results
+from hogpose_kernels.devices import HostArray, choose_device
+
+_MOST_CANDIDATES, _MOST_VALUES = 1000, 2 * 10**9
+_PAIRS_A_SECOND = 10**7
+"""Of faces, in one fit on one core."""
+_PLOTTED = 30
+
+
+def _kit(device: str, spread: runner.Spread) -> AbstractContextManager[str]:
+    return nullcontext(choose_device(device))
+
+
+def _validate(device: str, share: tuple[Lesson, list[Method], list[HostArray]]) -> list[HostArray]:
+    return list(validate(*share, device))
+
+
+def scored(results: HostArray, labels: Labels) -> dict[str, float]:
+    """Return the mean error of each labelled angle and of all, and the area under the frontal ROC."""
+    pose, curves = (
+        metrics.pose_errors(results[:, :3], labels.angles),
+        metrics.frontal_rocs(results[:, :3], labels, results[:, 3]),
+    )
+    errors = {name: pose[name]["mean"] for name in ANGLES if name in pose} | (
+        {"mean": pose["mean"]} if pose else {}
+    )
+    curve = metrics.best_roc(curves)
+    return errors | ({"frontal area": curve["area"]} if curve else {})
+
+
+def cross_validate(
+    bench: Bench, dataset: Dataset, methods: list[Method], folds: int
+) -> tuple[dict[Method, dict[str, float]], int]:
+    """Return each method's figures, and how many faces were missed. The photos are read once."""
+    seen = bench.sight(dataset, [method.look for method in methods])
+    labels, groups = dataset.labels[seen.faces.photos], dict[object, list[Method]]()
+    # In order of γ, so that each kernel matrix is made once.
+    for method in sorted(methods, key=lambda own: own.gamma or 0):
+        groups.setdefault((method.look, method.centre), []).append(method)
+    results = {method: np.full((len(labels.subjects), 4), np.nan) for method in methods}
+    seconds = len(methods) * folds * len(labels.subjects) ** 2 / _PAIRS_A_SECOND
+    try:
+        rows = folds_by_person(labels.subjects, folds)
+        with runner.start(partial(_kit, bench.device), bench.where, bench.device, seconds) as running:
+            parts = min(-(-running.slots() // len(groups)), folds)
+            shares = [
+                (Lesson.of(group[0], seen, dataset.labels), group, rows[part::parts])
+                for group in groups.values()
+                for part in range(parts)
+            ]
+            with progress(len(methods) * folds, "fit") as advance:
+                for (_, group, own), answers in zip(shares, running.map(_validate, shares), strict=True):
+                    for method, answer in zip(group, answers, strict=True):
+                        results[method] = np.fmax(results[method], answer)
+                    advance(len(group) * len(own))
+    except TrainingError as error:
+        raise JobError(f"cannot validate on {dataset.name}: {error}") from error
+    return {method: scored(results[method], labels) for method in methods}, int(dataset.is_face.sum()) - len(
+        labels.subjects
+    )
+
+
+def spelt(settings: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={str(value).lower()}" for name, value in settings.items()) or "the defaults"
+
+
+def tune(
+    dataset: PathName,
+    output: PathName | None = None,
+    method: str = "hog-svr",
+    *,
+    settings: Mapping[str, Sequence[Any]] | None = None,
+    folds: int = 5,
+    within: float | Sequence[float] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Try every combination of the `settings`' values, or of some C and γ. `Bench.of` has the `options`."""
+    grid = settings or {"c": (1, 4, 16, 64), "gamma": (2**-11, 2**-10, 2**-9, 2**-8)}
+    if folds < 2 or not 0 < prod(map(len, grid.values())) <= _MOST_CANDIDATES:
+        raise SettingError(
+            f"it takes at least 2 folds, and from 1 to {_MOST_CANDIDATES} combinations of settings"
+        )
+    combinations = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
+    candidates = {Method(method).changed(**own): own for own in combinations}
+    results, bench = Results.at(output), Bench.of(**options)
+    labelled = read_dataset(dataset).within(within)
+    if not labelled.labels.known.any() and np.isnan(labelled.labels.frontal).all():
+        raise JobError(f"{labelled.name} has no angles and no frontal column")
+    faces = np.flatnonzero(labelled.is_face)
+    values = sum(prod(descriptor.grid) for descriptor in {own.descriptor for own in candidates})
+    most = min(MOST_EXACT, _MOST_VALUES // values)
+    labelled = labelled.take(np.random.default_rng(0).permutation(faces)[:most])
+    scores, missed = cross_validate(bench, labelled, list(candidates), folds)
+    ranked = sorted(scores, key=lambda own: scores[own].get("mean", -scores[own].get("frontal area", 0)))
+    results.plot(
+        "tuning",
+        plots.table(
+            f"{method}, {folds} folds by person",
+            {spelt(candidates[own]): scores[own] for own in ranked[:_PLOTTED]},
+        ),
+    )
+    figures = {
+        "dataset": labelled.name,
+        "method": method,
+        "folds": folds,
+        "faces": len(labelled.inputs) - missed,
+        "missed": missed,
+        "left_out": labelled.left_out + len(faces) - len(labelled.inputs),
+        "best": candidates[ranked[0]],
+        "candidates": [{"settings": candidates[own], "figures": scores[own]} for own in ranked],
+    }
+    return results.figures("tuning", figures)
