@@ -27,6 +27,11 @@ class Labels:
         """Which of the three angles any face has."""
         return np.count_nonzero(~np.isnan(self.angles), axis=0) > 0
 
+    @property
+    def have_angles(self) -> HostArray:
+        """Which faces have any."""
+        return np.count_nonzero(~np.isnan(self.angles), axis=1) > 0
+
     def is_frontal(self) -> HostArray:
         """As labelled or, failing that, by whichever of yaw and pitch is labelled."""
         excess = np.fmax.reduce(np.abs(self.angles[:, :2]) - ISO_LIMITS[:2], axis=1)

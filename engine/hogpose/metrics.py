@@ -19,15 +19,19 @@ def angle_errors(measured: HostArray, labelled: HostArray) -> HostArray:
     return np.abs((measured - labelled + 180) % 360 - 180)
 
 
-def box_overlaps(first: HostArray, second: HostArray) -> HostArray:
-    """Return the intersection over union of every pair of boxes, x y w h, as `(len(first), len(second))`."""
+def _intersections(first: HostArray, second: HostArray) -> HostArray:
     a, b = first[:, None], second[None]
     low, high = (
         np.maximum(a[..., :2], b[..., :2]),
         np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]),
     )
-    shared = (high - low).clip(0).prod(axis=2)
-    return shared / (a[..., 2:].prod(axis=2) + b[..., 2:].prod(axis=2) - shared)
+    return (high - low).clip(0).prod(axis=2)
+
+
+def box_overlaps(first: HostArray, second: HostArray) -> HostArray:
+    """Return the intersection over union of every pair of boxes, x y w h, as `(len(first), len(second))`."""
+    shared = _intersections(first, second)
+    return shared / (first[:, None, 2:].prod(axis=2) + second[:, 2:].prod(axis=1) - shared)
 
 
 def _mean_and_deviation(errors: HostArray) -> dict[str, float]:
@@ -54,7 +58,8 @@ def _by_angle(errors: HostArray, labelled: HostArray) -> list[dict[str, float]]:
 
 def pose_errors(measured: HostArray, labelled: HostArray) -> dict[str, Any]:
     """Describe the absolute errors of each angle that both have, and their `mean`. NaN is no value."""
-    errors, result = angle_errors(measured, labelled), {}
+    errors = angle_errors(measured, labelled)
+    result: dict[str, dict[str, Any]] = {}
     for name, own, truth in zip(("yaw", "pitch", "roll"), errors.T, labelled.T, strict=True):
         if (both := ~np.isnan(own)).any():
             result[name] = _mean_and_deviation(own[both]) | {"by_angle": _by_angle(own[both], truth[both])}
@@ -75,7 +80,7 @@ def roc(distances: HostArray, frontal: HostArray, thresholds: HostArray) -> dict
     distances, frontal = distances[usable], frontal[usable] > 0
     if frontal.all() or not frontal.any():
         return None
-    nearer: HostArray = np.searchsorted(np.sort(distances[frontal]), distances[~frontal])
+    nearer = np.searchsorted(np.sort(distances[frontal]), distances[~frontal])
     called = distances < thresholds[:, None]
     return {
         "thresholds": thresholds.tolist(),
@@ -109,9 +114,10 @@ def best_roc(curves: dict[str, Any]) -> dict[str, Any] | None:
 def match_boxes(found: HostArray, labelled: HostArray, ignored: HostArray) -> HostArray:
     """Give each found box, best first, the labelled one that it overlaps most and that is still free, or −1.
 
-    An `ignored` box is taken only if no other will do, and any number of times.
+    An `ignored` box takes any that lie in it, as in COCO, but only if no other will do.
     """
     overlaps, matches = box_overlaps(found, labelled), np.full(len(found), -1)
+    overlaps[:, ignored] = _intersections(found, labelled[ignored]) / found[:, None, 2:].prod(axis=2)
     for index, row in enumerate(overlaps if len(labelled) else ()):
         if (row := np.where(row >= MATCH, row + ~ignored, 0)).any():
             matches[index] = best = row.argmax()

@@ -65,10 +65,17 @@ def _render(options: dict[str, Any]) -> int:
     return DONE
 
 
+def _settings(options: dict[str, Any]) -> dict[str, list[Any]]:
+    settings: dict[str, list[Any]] = {}
+    for name, values in options.pop("settings", ()):
+        settings.setdefault(name, []).extend(values)
+    return settings
+
+
 def _train(options: dict[str, Any]) -> int:
     from hogpose.settings import SettingError
 
-    settings = dict(options.pop("settings", ()))
+    settings = _settings(options)
     if any(len(values) > 1 for values in settings.values()):
         raise SettingError("train takes one value for each setting; tune tries several")
     hogpose_jobs.train(**options, settings={name: value for name, (value,) in settings.items()})
@@ -90,7 +97,7 @@ def _evaluate(options: dict[str, Any]) -> int:
 def _tune(options: dict[str, Any]) -> int:
     from hogpose_jobs.studies.tuning import spelt
 
-    as_json, settings = options.pop("json", False), dict(options.pop("settings", ()))
+    as_json, settings = options.pop("json", False), _settings(options)
     figures = hogpose_jobs.tune(**options, settings=settings)
     if as_json:
         print(json.dumps(figures))

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from joblib import cpu_count
 
 from hogpose_jobs import deadlines
+from hogpose_jobs.datasets.layouts import with_angles
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.execution import runner
 from hogpose_jobs.execution.sandboxes import Sandboxes
@@ -74,7 +75,10 @@ def _decoded(running: runner.Runner, plan: Plan) -> Iterator[list[tuple[list[Inp
             for request, photo in zip(left, photos, strict=False):
                 if isinstance(photo, Failure) and photo.outcome == Outcome.UNREACHED:
                     raise JobError(shown(f"cannot read {request.inputs[0].source}: {photo.cause}"))
-            yield [(request.inputs, photo) for request, photo in zip(left, photos, strict=False)]
+            yield [
+                (list(map(with_angles, request.inputs)), photo)
+                for request, photo in zip(left, photos, strict=False)
+            ]
             left = left[len(photos) :]
             photos = running.submit(_decode, left).result() if left else []
 

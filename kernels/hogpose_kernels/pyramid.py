@@ -28,6 +28,22 @@ class Pyramid:
         return self.host_layout[:, 0, 1:]
 
 
+def _joined(rows: list[HostArray]) -> list[HostArray]:
+    """Make one view of rows that lie end to end in memory, as a stack's or a decoder's do.
+
+    Each copy lets go of the GIL, and beside other threads getting it back takes longer than copying.
+    """
+    starts, sizes = np.array([(row.__array_interface__["data"][0], row.size) for row in rows]).T
+    firsts = np.flatnonzero(np.append(True, starts[1:] != (starts + sizes)[:-1]))
+    totals = np.add.reduceat(sizes, firsts)
+    return [
+        rows[first]
+        if total == rows[first].size
+        else np.lib.stride_tricks.as_strided(rows[first], (total,), (1,))
+        for first, total in zip(firsts.tolist(), totals.tolist(), strict=True)
+    ]
+
+
 def build_pyramid(photos: Sequence[Array] | Array, device: str) -> Pyramid:
     """Pack uint8 `(h, w)` photos, all on one device and none of them empty, and halve them on `device`."""
     xp = array_module(device)
@@ -46,6 +62,6 @@ def build_pyramid(photos: Sequence[Array] | Array, device: str) -> Pyramid:
         else:
             # Pinned memory comes from a pool, so its pages are already there, and it uploads directly.
             pinned = np.frombuffer(xp.cuda.alloc_pinned_memory(len(full_size)), np.uint8, len(full_size))
-            full_size.set(np.concatenate(rows, out=pinned))
+            full_size.set(np.concatenate(_joined(rows), out=pinned))
         implementation("pyramid", pyramid.pixels)(pyramid)
     return pyramid

@@ -43,10 +43,15 @@ def test_the_area_is_scikit_learns(frontal):
 
 def test_a_face_is_matched_once_and_a_crowd_any_number_of_times():
     face, crowd, nowhere = [0, 0, 10, 10], [50, 0, 10, 10], [200, 0, 10, 10]
+    region = [-20, -20, 150, 90]
     matches = metrics.match_boxes(
-        np.array([face, face, crowd, crowd, nowhere]), np.array([crowd, face]), np.array([True, False])
+        np.array([face, face, crowd, crowd, nowhere]), np.array([region, face]), np.array([True, False])
     )
-    assert matches.tolist() == [1, -1, 0, 0, -1]
+    assert matches.tolist() == [1, 0, 0, 0, -1]
+    assert metrics.match_boxes(np.array([face, face]), np.array([face]), np.array([False])).tolist() == [
+        0,
+        -1,
+    ]
 
 
 def test_average_precision():

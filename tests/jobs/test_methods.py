@@ -181,7 +181,19 @@ def test_evaluate_counts_what_it_misses_and_writes_its_results(manifest, rows, c
 
 
 def test_tune_ranks_settings_with_no_person_in_two_folds(manifest, capsys):
-    command = ["tune", "training.csv", "--folds", "3", "--set", "c=0.001,16", "--set", "cell=24,30", "--json"]
+    command = [
+        "tune",
+        "training.csv",
+        "--folds",
+        "3",
+        "--set",
+        "c=0.001",
+        "--set",
+        "c=16",
+        "--set",
+        "cell=24,30",
+        "--json",
+    ]
     assert main([*command, "-o", "results"]) == 0
     figures = json.loads(capsys.readouterr().out)
     errors = [own["figures"]["mean"] for own in figures["candidates"]]
@@ -211,6 +223,12 @@ def test_tune_ranks_settings_with_no_person_in_two_folds(manifest, capsys):
         ("train", {"yaw": "left"}, 1, "not a number"),
         ("train", {"yaw": 0.31, "pitch": -0.2}, 1, "radians"),
         ("train", dict.fromkeys(ANGLES, ""), 1, "no angles"),
+        (
+            "train",
+            {"source": "same.png", **dict.fromkeys("xywh", "")},
+            1,
+            "several faces in a photo need boxes",
+        ),
         ("train --within 0,0", {}, 1, "too few"),
         ("tune --folds 5", {}, 1, "5 folds need as many people"),
         ("evaluate -o .", {}, 1, "holds no results"),
@@ -220,6 +238,7 @@ def test_tune_ranks_settings_with_no_person_in_two_folds(manifest, capsys):
 def test_refusals_name_the_cause(manifest, command, change, status, cause, capsys):
     name, *arguments = command.split()
     arguments += ["--method", "hog-svr", "-o", "model.npz"] * (name == "train")
+    Path("same.png").touch()
     with pytest.raises(SystemExit) as exit_:
         raise SystemExit(main([name, manifest("odd.csv", change=lambda row: row | change), *arguments]))
     assert exit_.value.code == status and cause in capsys.readouterr().err and not Path("model.npz").exists()
@@ -234,3 +253,26 @@ def test_too_many_faces_are_refused_before_any_is_read(monkeypatch, capsys):
     assert main(["pack", "training.csv", "-o", "set.zarr"]) == 0
     train("hybrid", "--set", "samples=150", dataset="set.zarr")
     assert len(hogpose.load("model.npz", "cpu").estimator.regressor.centres) == 150
+
+
+def test_people_without_angles_are_not_the_ones_held_out(manifest):
+    train(
+        "hog-svr",
+        dataset=manifest(
+            "some.csv", change=lambda row: row | dict.fromkeys(ANGLES[: 3 * (not row["subject"])], "")
+        ),
+    )
+    assert evaluated()["found"]["yaw"]["mean"] < 4
+
+
+def test_a_face_without_a_box_leaves_the_others_their_hits(rows):
+    Image.fromarray(np.hstack([Image.open(rows[number]["source"]) for number in (34, 35)])).save("two.png")
+    Path("two.csv").write_text(
+        "source,x,y,w,h,yaw\ntwo.png,{x},{y},{w},{h},0\ntwo.png,,,,,0".format(**rows[34])
+    )
+    figures = evaluated("two.csv", model="default")
+    assert (
+        figures["found"]["faces"],
+        figures["detection"]["recall"],
+        figures["detection"]["false_alarms"],
+    ) == (2, 1, 0)

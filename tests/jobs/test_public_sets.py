@@ -13,11 +13,15 @@ from hogpose_jobs.datasets.dataset import read_dataset
 from hogpose_jobs.studies.experiments import EXPERIMENTS
 
 
-def test_pointing_has_our_signs(data):
+def test_pointing_has_our_signs(data, tmp_path):
     whole = read_dataset(data / "evaluation/Pointing04")
     assert (len(whole.inputs), whole.left_out, len(set(whole.labels.subjects))) == (2790, 30, 15)
     figures = evaluate(data / "evaluation/Pointing04/Person03", within=(45, 30), device="cpu")
     assert figures["found"]["faces"] == 70 and "roll" not in figures["found"]
+    assert main(["pack", str(data / "evaluation/Pointing04/Person03"), "-o", f"{tmp_path}/set.zarr"]) == 0
+    assert evaluate(tmp_path / "set.zarr", within=(45, 30), device="cpu")["found"]["yaw"][
+        "mean"
+    ] == pytest.approx(figures["found"]["yaw"]["mean"], abs=0.01)
     assert figures["found"]["yaw"]["mean"] < 9 and figures["found"]["pitch"]["mean"] < 12
 
 
@@ -48,7 +52,12 @@ def test_coco_crowds_are_neither_faces_nor_false_alarms(data):
     )
 
 
-def test_every_experiment_writes_its_table_and_plot(data, tmp_path):
+def test_every_experiment_writes_its_table_and_plot(data, tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setattr("hogpose.learning.networks._REFIT_STEPS", (2, 2))
+    monkeypatch.setattr("hogpose_jobs.studies.comparisons._FOLDS", 2)
+    monkeypatch.setattr("hogpose_jobs.studies.robustness._SHIFTS", (15,))
+    monkeypatch.setattr("hogpose_jobs.studies.laboratory._FEWEST_PHOTOS", 40)
     small = tmp_path / "data"
     (small / "open/backgrounds").mkdir(parents=True)
     (small / "evaluation").symlink_to(data / "evaluation")

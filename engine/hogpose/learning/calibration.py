@@ -8,7 +8,6 @@ from scipy.optimize import nnls
 from hogpose.detection.alignment import Faces
 from hogpose.estimation import signs_of_error
 from hogpose.geometry.rotations import to_angles
-from hogpose.learning.examples import TrainingError
 from hogpose.learning.photo_labels import LABEL_ERROR
 from hogpose.metrics import angle_errors
 from hogpose_kernels.devices import HostArray
@@ -17,10 +16,8 @@ _log = logging.getLogger(__name__)
 
 
 def error_weights(faces: Faces, rotations: HostArray, labelled: HostArray) -> HostArray:
-    errors = np.ma.masked_invalid(angle_errors(to_angles(rotations), labelled)).mean(axis=1)
-    if not errors.count():
-        raise TrainingError("none of the faces that were held out has an angle")
-    signs, errors = signs_of_error(faces, rotations)[~np.ma.getmaskarray(errors)], errors.compressed()
+    errors = np.nanmean(angle_errors(to_angles(rotations), labelled), axis=1)
+    signs = signs_of_error(faces, rotations)
     _log.info("mean error on %d held-out faces: %.2f°", len(errors), errors.mean())
     errors = np.hypot(errors, LABEL_ERROR)
     # Errors spread in proportion to their size, so a first fit weights the second.

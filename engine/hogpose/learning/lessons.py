@@ -45,7 +45,7 @@ class Lesson:
         return Space(self.described.descriptors, device, method.weights())
 
     def _chosen(self, method: Method, rows: HostArray) -> HostArray:
-        rows = rows[~np.isnan(self.labels.angles[rows]).all(axis=1)]
+        rows = rows[self.labels.have_angles[rows]]
         if method.compact:
             rows = rows[np.argsort(self.doubts[rows])[: round(len(rows) * CLEAREST)]]
         return np.sort(np.random.default_rng(0).permutation(rows)[: method.samples])
@@ -78,7 +78,10 @@ def predicted(regressor: KernelMachine | Manifold, described: Described) -> Host
 def fit_estimator(method: Method, seen: Sightings, labels: Labels, base: Estimator, device: str) -> Estimator:
     """Fit an estimator. Data without angles gives a classifier, and `base` then only sizes the boxes."""
     lesson = Lesson.of(method, seen, labels)
-    held_out, known = is_held_out(lesson.labels.subjects), tuple(lesson.labels.known.tolist())
+    known = tuple(lesson.labels.known.tolist())
+    useful = lesson.labels.have_angles if any(known) else ~np.isnan(lesson.labels.frontal)
+    held_out = np.zeros(len(useful), bool)
+    held_out[useful] = is_held_out(lesson.labels.subjects[useful])
     space, estimator = lesson.space(method, device), replace(base, known=known, classifier=None)
     rows = None if len(held_out) < _FEW_FACES else np.flatnonzero(~held_out)
     if any(known):

@@ -86,7 +86,10 @@ def aligned_scan(surfaces: list[Surface], model: Model) -> tuple[Sitter, float]:
     if not (width := 1.2 * float((high - low).max())) > 0:
         raise ScanError("it has no extent")
     square = Rotation.create_group("O").as_matrix().round()
-    rotation, angles, eyes = _seen(surfaces, model, square, (low + high) / 2, width)
+    views = np.concatenate(
+        [square, Rotation.create_group("I").as_matrix() @ from_angles(np.array([20, 20, 20]))]
+    )
+    rotation, angles, eyes = _seen(surfaces, model, views, (low + high) / 2, width)
     for _ in range(_LOOKS):
         facing = from_angles(angles).T @ rotation
         rotation, angles, eyes = _seen(

@@ -150,4 +150,21 @@ def read_dataset(dataset: PathName) -> Dataset:
                 f"{name} has no labels: no angles, boxes or frontal column, and no layout that hogpose knows"
             )
     ignored = np.array([labelled_truth(own, "iscrowd") == 1 for own in inputs])
-    return Dataset(name, inputs, _labels(name, inputs), ignored, layout, left_out)
+    return _checked(Dataset(name, inputs, _labels(name, inputs), ignored, layout, left_out))
+
+
+def _checked(dataset: Dataset) -> Dataset:
+    faces, loose = dataset.is_face, dict[object, object]()
+    for own, is_face in zip(dataset.inputs, faces, strict=True):
+        if (
+            is_face
+            and not own.box
+            and not own.error
+            and loose.setdefault((own.source, own.address), own.labels) != own.labels
+        ):
+            raise JobError(
+                f"{dataset.name} labels {shown(own.source)} twice; several faces in a photo need boxes"
+            )
+    if blank := int((~faces & ~dataset.ignored).sum()):
+        _log.warning("%d rows of %s have no label, and count as photos without faces", blank, dataset.name)
+    return dataset

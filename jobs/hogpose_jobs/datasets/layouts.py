@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from hogpose.images import checked_box
 from hogpose.models.model import ANGLES
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.inputs.records import Input
-from hogpose_jobs.storage.locations import shown
+from hogpose_jobs.storage.locations import is_url, shown
 from hogpose_jobs.storage.reading import open_file, read_bytes
 from hogpose_kernels.devices import HostArray
 
@@ -79,3 +80,14 @@ LAYOUTS = (
     Layout("AFLW2000 or 300W-LP", ".mat", _aflw, _in_aflw_order),
     Layout("Pointing'04", ".txt", _pointing),
 )
+
+
+def with_angles(photo: Input) -> Input:
+    """Add the angles and person that a public set's layout gives a local photo, but not its box."""
+    if photo.labels or photo.container or photo.error or is_url(photo.source):
+        return photo
+    for layout in LAYOUTS:
+        with suppress(JobError):  # Other programs keep files of these suffixes beside photos, too.
+            if os.path.isfile(layout.label_of(photo)) and (labelled := layout.labelled(photo)):
+                return photo._replace(labels=labelled.labels)
+    return photo

@@ -39,7 +39,7 @@ class _Packer:
                 return True
             os.pwrite(self._memory, data, self._region.start + place.start)
             places.append(place)
-            self._used, self.size = -(-place.stop // 64) * 64, self.size + len(data)
+            self._used, self.size = place.stop, self.size + len(data)
             return False
 
         pickled = pickle.dumps(result, 5, buffer_callback=keep_in_pickle)

@@ -17,8 +17,10 @@ from hogpose import Model
 from hogpose.geometry.windows import from_boxes
 from hogpose.learning.lessons import folds_by_person
 from hogpose.learning.methods import NAMES, Method
+from hogpose.learning.space import MOST_EXACT
 from hogpose.metrics import best_roc
 from hogpose.regressors.manifold import Manifold
+from hogpose.rendering.grid import Grid
 from hogpose_jobs.datasets.dataset import Dataset
 from hogpose_jobs.datasets.passes import COLUMNS
 from hogpose_jobs.inputs.photos import read_photo
@@ -85,6 +87,20 @@ def methods(lab: Laboratory) -> Rows:
         for prefix, dataset in tests.items():
             rows[name] |= _errors(dataset, _measured(lab, model, dataset), prefix)
     return rows
+
+
+def size(lab: Laboratory) -> Rows:
+    """More training data than the thesis could hold"""
+    large = lab.rendered("large", Grid(views=7), times=1.5)
+    fittings = {
+        f"hog-svr, {count:,} faces": Fitting("hog-svr", {"samples": count}) for count in (3000, MOST_EXACT)
+    }
+    if find_spec("torch"):
+        fittings[f"hog-net, {len(large.inputs):,} faces"] = Fitting("hog-net", effort=2 * min(lab.effort, 1))
+    return {
+        name: _errors(lab.test, _measured(lab, own.fit(large, lab.bench), lab.test))
+        for name, own in fittings.items()
+    }
 
 
 def people(lab: Laboratory) -> Rows:

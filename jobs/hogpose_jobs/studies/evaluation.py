@@ -40,7 +40,7 @@ class Trial:
     unreadable: HostArray
     scores: HostArray
     hits: HostArray
-    """Of everything found in the photos whose faces have boxes: its score, and whether it is one of them."""
+    """Of everything found: its score, and whether it is a face with a box."""
 
 
 def try_out(bench: Bench, dataset: Dataset, search: bool = True) -> Trial:
@@ -64,12 +64,13 @@ def try_out(bench: Bench, dataset: Dataset, search: bool = True) -> Trial:
         kept, targets = (searched[:, _SCORE] >= least) | bench.settings.crops, rows[boxed[rows]]
         matches = metrics.match_boxes(searched[:, _BOX], boxes[targets], dataset.ignored[targets])
         found[targets[matches[kept & (matches >= 0)]]] = searched[kept & (matches >= 0)]
+        counted = ~np.append(dataset.ignored[targets], False)[matches]
         if len(loose := rows[faces[rows] & ~boxed[rows]]):
-            found[loose] = searched[0] if kept[:1].any() else np.nan
-        else:
-            counted = ~np.append(dataset.ignored[targets], False)[matches]
-            scores.append(searched[counted, _SCORE])
-            hits.append(matches[counted] >= 0)
+            # A face without a box is the best one left, and there nothing is known to be a false alarm.
+            spare = searched[kept & (matches < 0)]
+            found[loose], counted = spare[0] if len(spare) else np.nan, counted & (matches >= 0)
+        scores.append(searched[counted, _SCORE])
+        hits.append(matches[counted] >= 0)
     return Trial(given, found, unreadable, np.concatenate(scores), np.concatenate(hits))
 
 
@@ -139,6 +140,7 @@ def evaluate(
     if not labelled.is_face.any():
         raise JobError(f"{labelled.name} has no labelled faces" + " in that range" * (within is not None))
     trial = try_out(bench, labelled)
+    results.discard("errors.png", "roc.png", "detection.png")
     figures = {
         "dataset": labelled.name,
         "model": bench.model.name,
@@ -147,6 +149,7 @@ def evaluate(
         else "YXZ",
         "faces": int(labelled.is_face.sum()),
         "left_out": labelled.left_out,
+        "without_faces": int((~labelled.is_face & ~labelled.ignored).sum()),
         "errors": int((trial.unreadable & ~labelled.ignored).sum()),
         "found": (pose := pose_figures(labelled, trial.found)),
     }

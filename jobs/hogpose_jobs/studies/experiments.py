@@ -19,6 +19,7 @@ _ALL: tuple[Callable[[Laboratory], Rows], ...] = (
         comparisons.cells,
         comparisons.bins,
         comparisons.methods,
+        comparisons.size,
         comparisons.people,
         comparisons.manifold,
     ),

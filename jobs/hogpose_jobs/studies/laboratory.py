@@ -28,6 +28,7 @@ RANGE = (45, 30)
 """The yaw and pitch that the thesis is about."""
 _TRAINING_PEOPLE, _VIEWS, _TEST_PEOPLE = 4000, 3, 52
 _SWEEP_VIEWS = 1
+_FEWEST_PHOTOS = 100
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,9 @@ class Laboratory:
     def device(self) -> str:
         return choose_device(self.bench.device)
 
-    def rendered(self, name: str, grid: Grid, held_out: bool = False) -> Dataset:
+    def rendered(self, name: str, grid: Grid, held_out: bool = False, times: float = 1) -> Dataset:
         """Held-out people are those that no shipped model has seen, and so are their backgrounds."""
-        people = max(round((_TEST_PEOPLE if held_out else _TRAINING_PEOPLE) * self.effort), 2)
+        people = max(round((_TEST_PEOPLE if held_out else _TRAINING_PEOPLE) * times * self.effort), 2)
         if not find(store := f"{self.results.folder}/renders/{name}-{people}.zarr"):
             backgrounds, where = self.data / "evaluation/no_faces" if held_out else None, self.bench.where
             options = {"grid": grid, "people": people, "held_out": held_out, "backgrounds": backgrounds}
@@ -72,7 +73,7 @@ class Laboratory:
         dataset = read_dataset(self.data / "evaluation" / name).within(RANGE)
         return dataset.take(
             np.random.default_rng(0).permutation(len(dataset.inputs))[
-                : max(round(len(dataset.inputs) * self.effort), 100)
+                : max(round(len(dataset.inputs) * self.effort), _FEWEST_PHOTOS)
             ]
         )
 

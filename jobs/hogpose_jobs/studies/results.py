@@ -11,7 +11,7 @@ from hogpose_jobs.errors import JobError
 from hogpose_jobs.inputs.folders import is_clutter
 from hogpose_jobs.storage.locations import PathName, locate, shown
 from hogpose_jobs.storage.reading import find, names
-from hogpose_jobs.storage.writing import write_bytes
+from hogpose_jobs.storage.writing import remove, write_bytes
 
 FORMAT, VERSION = "hogpose-study", 1
 _MARK = ".hogpose-study"
@@ -39,6 +39,10 @@ class Results:
         if self.folder:
             self.claim()
             write_bytes(f"{self.folder}/{name}", data)
+
+    def discard(self, *files: str) -> None:
+        for name in files if self.folder else ():
+            remove(f"{self.folder}/{name}")
 
     def figures(self, name: str, figures: dict[str, Any]) -> dict[str, Any]:
         versioned = {"format": FORMAT, "version": VERSION, **figures}

@@ -28,6 +28,7 @@ from hogpose_kernels.devices import choose_device
 METHODS = (*methods.NAMES, "hog-net", "detector")
 _MOST_EMBEDDED = 200_000
 _PAINTED_PHOTOS = 500
+_FEWEST_BY_EFFORT = 100
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ class Fitting:
 
     def _of_the_thesis(self, dataset: Dataset, bench: Bench, rng: np.random.Generator) -> Estimator:
         method, rows = Method(self.method).changed(**self.settings), np.flatnonzero(dataset.is_face)
-        wanted = max(round((method.samples or len(rows)) * self.effort), 100)
+        wanted = method.samples or len(rows)
+        wanted = max(round(wanted * self.effort), min(wanted, _FEWEST_BY_EFFORT))
         rows = rng.permutation(rows)[: round(wanted / CLEAREST) if method.compact else wanted]
         if len(rows) > (most := _MOST_EMBEDDED if method.manifold else MOST_APPROXIMATE):
             raise TrainingError(
@@ -95,6 +97,7 @@ class Fitting:
 
         base, known = bench.model.on_cpu, tuple(dataset.labels.known.tolist())
         start = None if _is_varied(dataset) else base.estimator
+        dataset = dataset.take(dataset.labels.have_angles)
         return fit_hog_net(base.detector, _examples(dataset, bench), self.effort, rng, known, start)
 
     def _detector(

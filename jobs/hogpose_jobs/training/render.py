@@ -4,19 +4,18 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hogpose import Model, load
+from hogpose import load
 from hogpose.labels import LabelledFaces
 from hogpose.learning.examples import HELD_OUT_EVERY
 from hogpose.rendering.grid import Grid, grid_scenes
 from hogpose.rendering.patterns import clutter
 from hogpose.rendering.scans import ScanError, aligned_scan
-from hogpose.rendering.scenes import Renderer
 from hogpose.settings import SettingError
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.execution import runner
@@ -26,7 +25,6 @@ from hogpose_jobs.storage.reading import find
 from hogpose_jobs.training.assets import check_assets, read_backgrounds, read_renderer
 from hogpose_jobs.training.scans import SUFFIXES, find_scans, read_scan
 from hogpose_jobs.training.store import CHUNK, write_store
-from hogpose_kernels.devices import HostArray
 
 _log = logging.getLogger(__name__)
 
@@ -35,32 +33,32 @@ _THESIS_PEOPLE = 39
 
 
 @dataclass(frozen=True)
-class _Studio:
-    """What a worker needs. Each part is read when a task first asks for it."""
-
-    assets: Path
+class _Plan:
+    assets: Path | None
+    """None for scans."""
     seed: int
-    grid: Grid
+    grid: Grid | None
     scenery: Path | None
 
     def kit(self, spread: runner.Spread) -> AbstractContextManager["_Studio"]:
-        return nullcontext(self)
+        return nullcontext(_Studio(self))
 
-    @cached_property
-    def _renderer(self) -> Renderer:
-        return read_renderer(self.assets)
 
-    @cached_property
-    def _backgrounds(self) -> Sequence[HostArray]:
-        return read_backgrounds(self.scenery) if self.scenery else clutter(np.random.default_rng(self.seed))
+class _Studio:
+    """What a worker needs, read once."""
 
-    @cached_property
-    def _model(self) -> Model:
-        return load(device="cpu")
-
-    @cached_property
-    def _people(self) -> HostArray:
-        return np.random.default_rng(self.seed).permutation(self._renderer.frontal_people())
+    def __init__(self, plan: _Plan) -> None:
+        self.assets, self.seed, rng = plan.assets, plan.seed, np.random.default_rng(plan.seed)
+        if plan.assets:
+            self._renderer = read_renderer(plan.assets)
+            self._people = rng.permutation(self._renderer.frontal_people())
+        else:
+            self._model = load(device="cpu")
+        if plan.grid:
+            self.grid, self._backgrounds = (
+                plan.grid,
+                read_backgrounds(plan.scenery) if plan.scenery else clutter(rng),
+            )
 
     def scenes(self, numbers: range, photo_share: float) -> LabelledFaces:
         return self._renderer.scenes(numbers, self.seed, photo_share)
@@ -88,7 +86,7 @@ class _Studio:
 
 
 def _write(
-    studio: _Studio,
+    plan: _Plan,
     output: PathName,
     where: runner.Where,
     task: Callable[..., LabelledFaces],
@@ -99,7 +97,7 @@ def _write(
     if find(store := resolved(locate(output))):
         raise JobError(f"{output} exists; remove it or choose another name")
     with (
-        runner.start(studio.kit, where, "cpu", count / _SCENES_A_SECOND) as running,
+        runner.start(plan.kit, where, "cpu", count / _SCENES_A_SECOND) as running,
         progress(count, "scene") as advance,
     ):
 
@@ -108,7 +106,7 @@ def _write(
                 advance(len(part.angles))
                 yield part
 
-        write_store(store, parts(), {"count": count, "seed": studio.seed, **made_with})
+        write_store(store, parts(), {"count": count, "seed": plan.seed, **made_with})
 
 
 def render(
@@ -140,7 +138,9 @@ def render(
     elif people or held_out:
         raise SettingError("every scan is rendered, so people and held-out do not apply")
     scenery = Path(backgrounds).resolve() if backgrounds else None if scans else path / "backgrounds"
-    write = partial(_write, _Studio(path, seed, views, scenery), output, where)
+    write = partial(
+        _write, _Plan(None if scans else path, seed, views if on_grid else None, scenery), output, where
+    )
     about = {
         "grid": {name: list(own) if isinstance(own, range) else own for name, own in asdict(views).items()}
     }

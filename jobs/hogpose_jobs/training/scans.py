@@ -1,6 +1,8 @@
 """Reading users' scanned heads: OBJ, PLY, glTF and VRML."""
 
 import re
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -59,22 +61,30 @@ def _from_trimesh(geometry: Any) -> tuple[Mesh, Image.Image | None]:
     return Mesh(*shape, colours=visual.vertex_colors if visual.defined else None), None
 
 
+def _texture(scan: Path, url: str) -> Image.Image:
+    """A name written on Windows may have another case, or a folder of the machine that made it."""
+    named = PureWindowsPath(url)
+    beside = (own for own in scan.parent.iterdir() if own.name.lower() == named.name.lower())
+    if not (path := next(filter(Path.is_file, chain([scan.parent / named.as_posix()], beside)), None)):
+        raise ValueError(f"its texture {url} is missing")
+    return Image.fromarray(read_photo(path).pixels)
+
+
 def read_scan(path: Path) -> list[Surface]:
     try:
         if path.suffix.lower() == ".wrl":
-            parts = [
-                (
-                    mesh,
-                    Image.fromarray(read_photo(path.with_name(PureWindowsPath(mesh.texture).name)).pixels)
-                    if mesh.texture
-                    else None,
-                )
-                for mesh in read_vrml(path.read_text(encoding="utf-8-sig"))
-            ]
+            # Whatever the encoding of its comments, the rest is ASCII.
+            meshes = read_vrml(path.read_text(encoding="utf-8-sig", errors="surrogateescape"))
+            parts = [(mesh, _texture(path, mesh.texture) if mesh.texture else None) for mesh in meshes]
         else:
             scene = trimesh.load_scene(path, process=False)
             parts = [_from_trimesh(own) for own in scene.dump() if isinstance(own, trimesh.Trimesh)]
-        surfaces = [_surface(mesh, image) for mesh, image in parts if len(mesh.triangles)]
+        parts = [(mesh, image) for mesh, image in parts if len(mesh.triangles)]
+        # Far from the origin, single precision would lose the face.
+        surfaces = [
+            _surface(replace(mesh, vertices=mesh.vertices - parts[0][0].vertices[0]), image)
+            for mesh, image in parts
+        ]
     except (IndexError, KeyError, OSError, TypeError, ValueError) as error:
         raise JobError(f"cannot read the scan {path}: {error}") from error
     if not surfaces:

@@ -1,9 +1,10 @@
 """Zarr stores: an array of images, a group that holds one, or the ragged photos of `hogpose pack`."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from gzip import BadGzipFile
+from itertools import repeat
 from math import isnan, prod
 from typing import Any
 
@@ -19,6 +20,7 @@ from hogpose_jobs.outputs import packs
 from hogpose_jobs.storage.locations import shown
 from hogpose_jobs.storage.retries import patiently
 from hogpose_jobs.storage.stores import open_store
+from hogpose_jobs.training import store as rendered
 from hogpose_kernels.devices import HostArray
 
 _LEAST_BLOCK_BYTES, _MOST_BLOCK_BYTES = 2 << 20, 256 << 20
@@ -86,7 +88,18 @@ def index(file: Input) -> Iterator[Input]:
     images = _images(file.source, store)
     count = 1 if _is_one_image(images) else images.shape[0]
     size = images.size // max(count, 1) // PIXELS_PER_BYTE
-    return (file._replace(frame=row, size=size, address=(row,)) for row in range(count))
+    labels: Iterable[dict[str, str] | None] = repeat(None)
+    if store.attrs.get("format") == rendered.FORMAT:
+        cells = zip(
+            *_read(file.source, store["angles"], slice(None)).T,
+            _read(file.source, store["subjects"], slice(None)),
+            strict=True,
+        )
+        labels = (dict(zip(LABELS, map(str, row), strict=False)) for row in cells)
+    return (
+        file._replace(frame=row, size=size, address=(row,), labels=own)
+        for row, own in zip(range(count), labels, strict=False)
+    )
 
 
 class Reader:
