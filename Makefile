@@ -21,7 +21,8 @@ models: build/default.npz build/hog-svr.npz
 	cp $^ engine/hogpose/models/
 
 benchmarks: .venv/installed build/peers
-	PYTHONPATH=build/peers $(BIN)/python -m benchmarks speed accuracy robustness workers million planning training --data $(DATA)
+	PYTHONPATH=build/peers $(BIN)/python -m benchmarks speed accuracy robustness workers million planning \
+		training --data $(DATA)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

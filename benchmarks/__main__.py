@@ -15,6 +15,7 @@ def main():
         "--data", type=Path, default=Path("../shared/data"), help="holds open/ and evaluation/"
     )
     parser.add_argument("--model", default="default")
+    parser.add_argument("--device", default="cpu", help="for the million suite")
     parser.add_argument("--photos", type=Path, help="the folder to time (AFLW2000)")
     parser.add_argument(
         "--store", type=Path, default=Path("build/faces.zarr"), help="renders, for labels and training"

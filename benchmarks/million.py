@@ -26,7 +26,9 @@ def figures(options):
                 linked_folder(Path(name, str(count)), photos, count),
                 Path(name, f"{count}.parquet"),
             )
-            (seconds, peak, first), (again, _, second) = annotate(*job), annotate(*job)
+            (seconds, peak, first), (again, _, second) = (
+                annotate(*job, device=options.device) for _ in range(2)
+            )
             assert first["processed"] == second["skipped"] == count
             each.append(seconds / count)
             yield f"{count:,} files of {SIDE}×{SIDE}: µs a photo, start to exit", 1e6 * each[-1]

@@ -64,7 +64,7 @@ def test_past_the_exact_limit_a_machine_is_approximated(descriptors, angles, mon
 
 
 def test_folds_share_one_kernel_matrix(descriptors, angles, monkeypatch):
-    made, between, shared = [], space.kernel_between, Space(descriptors, "cpu")
+    made, between, shared = [], space.kernel_between, Space(descriptors, "cpu", shared=True)
     monkeypatch.setattr(space, "kernel_between", lambda *arguments: made.append(1) or between(*arguments))
     for rows in (ROWS, ROWS + 50):
         fit_machine(shared, rows, angles[rows], NU)

@@ -41,8 +41,8 @@ class Lesson:
         own = labels[seen.faces.photos]
         return cls(seen.described[method.look], own, seen.rotations(own), seen.faces.doubts)
 
-    def space(self, method: Method, device: str) -> Space:
-        return Space(self.described.descriptors, device, method.weights())
+    def space(self, method: Method, device: str, shared: bool = False) -> Space:
+        return Space(self.described.descriptors, device, method.weights(), shared=shared)
 
     def _chosen(self, method: Method, rows: HostArray) -> HostArray:
         rows = rows[self.labels.have_angles[rows]]
@@ -111,7 +111,7 @@ def validate(
 
     The methods have the same descriptor and weights, so they share one space and its kernel matrices.
     """
-    space, everyone = lesson.space(methods[0], device), np.arange(len(lesson.doubts))
+    space, everyone = lesson.space(methods[0], device, shared=True), np.arange(len(lesson.doubts))
     for method in methods:
         results = np.full((len(everyone), 4), np.nan)
         for fold in folds:

@@ -18,7 +18,12 @@ class Space:
     """Each feature has mean 0 and, unless it is weighted, deviation 1."""
 
     def __init__(
-        self, descriptors: HostArray, device: str, weights: HostArray | float = 1, rounded: bool = True
+        self,
+        descriptors: HostArray,
+        device: str,
+        weights: HostArray | float = 1,
+        rounded: bool = True,
+        shared: bool = False,
     ) -> None:
         parts = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(descriptors), _ROWS_AT_ONCE)]
         self.device, self.mean = device, descriptors.mean(axis=0, dtype=np.float64).astype(np.float32)
@@ -29,7 +34,7 @@ class Space:
         # A feature that hardly varies would only magnify its noise.
         self.deviation = (np.maximum(deviation, deviation.mean() / 100 or 1) / weights).astype(np.float32)
         self.features = np.empty(descriptors.shape, np.float32)
-        self.length = len(self.mean)
+        self.length, self._shared = len(self.mean), shared
         for part in parts:
             standard = (descriptors[part] - self.mean) / self.deviation
             self.features[part] = np.round(standard * _STEPS) / _STEPS if rounded else standard
@@ -42,11 +47,10 @@ class Space:
         return self.features if len(rows) == len(self.features) else self.features[rows]
 
     def kernel(self, rows: HostArray, gamma: float) -> HostArray:
-        """Return the RBF kernel of some rows. If they are most of all, it is cut from one that is kept."""
-        if 2 * len(rows) < len(self.features) or len(self.features) > MOST_EXACT:
-            return kernel_between(self.of(rows), self.of(rows), gamma, self.device)
-        whole = self._whole_kernel(gamma)
-        return whole if len(rows) == len(whole) else whole[np.ix_(rows, rows)]
+        """Return the RBF kernel of some rows. In a shared space it is cut from one of all, which is kept."""
+        if self._shared and 2 * len(rows) >= len(self.features):
+            return self._whole_kernel(gamma)[np.ix_(rows, rows)]
+        return kernel_between(self.of(rows), self.of(rows), gamma, self.device)
 
 
 def kernel_between(points: HostArray, others: HostArray, gamma: float, device: str) -> HostArray:
