@@ -1,13 +1,13 @@
 """Fitting at sizes that the thesis could not reach, on renders."""
 
 import tempfile
-import time
 
 import numpy as np
 from sklearn.svm import NuSVR
 
 import hogpose_jobs
 from benchmarks.commands import watched
+from benchmarks.timing import seconds
 from hogpose.learning.lessons import Lesson
 from hogpose.learning.methods import Method
 from hogpose.learning.svr import fit_machine
@@ -22,24 +22,22 @@ def _svr(options):
     bench = Bench.of(options.model)
     lesson = Lesson.of(method, bench.sight(dataset, [method.look]), dataset.labels)
     angles, settings = lesson.described.to_window(lesson.rotations)[:, :2], method.svr(576, SVR_FACES)[:2]
-    started = time.perf_counter()
-    space = lesson.space(method, bench.device)
-    machine = fit_machine(space, np.arange(SVR_FACES), angles, settings)
-    ours = time.perf_counter() - started
-    targets = (angles - angles.mean(axis=0)) / angles.std(axis=0)
-    started = time.perf_counter()
-    peers = [
-        NuSVR(C=own.c, gamma=own.gamma, nu=own.nu).fit(space.features, y)
-        for own, y in zip(settings, targets.T, strict=True)
-    ]
-    theirs = time.perf_counter() - started
+    space, targets = lesson.space(method, bench.device), (angles - angles.mean(axis=0)) / angles.std(axis=0)
+    peers, machines = [NuSVR(C=own.c, gamma=own.gamma, nu=own.nu) for own in settings], []
+    ours, theirs = seconds(
+        lambda: machines.append(
+            fit_machine(lesson.space(method, bench.device), np.arange(SVR_FACES), angles, settings)
+        ),
+        lambda: [peer.fit(space.features, y) for peer, y in zip(peers, targets.T, strict=True)],
+        repeats=1,
+    )
     probes = lesson.described.descriptors[:500]
     predicted = np.column_stack([peer.predict((probes - space.mean) / space.deviation) for peer in peers])
     yield f"SVR for yaw and pitch on {SVR_FACES:,} faces, on {bench.device}, s", ours
     yield "the same: times as fast as NuSVR on the descriptors", theirs / ours
     yield (
         "the same: largest gap to NuSVR, °",
-        np.abs(machine.predict(probes) - predicted * angles.std(axis=0) - angles.mean(axis=0)).max(),
+        np.abs(machines[0].predict(probes) - predicted * angles.std(axis=0) - angles.mean(axis=0)).max(),
     )
 
 
@@ -55,8 +53,8 @@ def _manifold(options):
             "-o",
             f"{folder}/model.npz",
         )
-        seconds, peak, _ = watched("-m", "hogpose_jobs", *command)
-    yield f"hogpose train --method manifold on {MANIFOLD_FACES:,} faces, s", seconds
+        took, peak, _ = watched("-m", "hogpose_jobs", *command)
+    yield f"hogpose train --method manifold on {MANIFOLD_FACES:,} faces, s", took
     yield "the same: peak memory of any process, MiB", peak
 
 

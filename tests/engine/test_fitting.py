@@ -35,7 +35,8 @@ def angles(descriptors):
 
 
 @pytest.mark.parametrize("settings", [NU, EPSILON], ids=["nu", "epsilon"])
-def test_a_machine_answers_as_scikit_learns_own(device, descriptors, angles, settings):
+def test_a_machine_answers_as_scikit_learns_own(device, descriptors, angles, settings, monkeypatch):
+    monkeypatch.setitem(space._TILE, device, 96)
     machine = fit_machine(Space(descriptors, device), ROWS, angles[:250], settings)
     predicted, features = machine.predict(descriptors[250:]), (descriptors - machine.mean) / machine.deviation
     for column, own in enumerate(settings[:2]):
@@ -64,11 +65,11 @@ def test_past_the_exact_limit_a_machine_is_approximated(descriptors, angles, mon
 
 
 def test_folds_share_one_kernel_matrix(descriptors, angles, monkeypatch):
-    made, between, shared = [], space.kernel_between, Space(descriptors, "cpu", shared=True)
-    monkeypatch.setattr(space, "kernel_between", lambda *arguments: made.append(1) or between(*arguments))
+    made, between, shared = [], space.rbf_kernels, Space(descriptors, "cpu", shared=True)
+    monkeypatch.setattr(space, "rbf_kernels", lambda *arguments: made.append(1) or between(*arguments))
     for rows in (ROWS, ROWS + 50):
         fit_machine(shared, rows, angles[rows], NU)
-    assert len(made) == len({own.gamma for own in NU})
+    assert len(made) == 1
 
 
 def test_arrays_that_do_not_give_the_librarys_answers_are_refused(descriptors, angles, monkeypatch):

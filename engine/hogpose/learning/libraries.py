@@ -12,7 +12,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn import kernel_approximation, linear_model, neighbors, svm
 from sklearn.metrics.pairwise import rbf_kernel
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from hogpose.learning.examples import TrainingError
 from hogpose_kernels.devices import HostArray
@@ -20,7 +20,7 @@ from hogpose_kernels.devices import HostArray
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-CHECKED = slice(128)
+_CHECKED = slice(128)
 """The samples on which a fit is checked."""
 _TOLERANCE = 0.005
 """In deviations of the targets, or in margins."""
@@ -40,7 +40,8 @@ def _cuml(module: str) -> Any:
 def side_by_side(function: Callable[[_Item], _Result], items: Iterable[_Item], device: str) -> list[_Result]:
     """Map in as many threads as NumPy may use, which on a worker is one."""
     threads = 1 if has_cuml(device) else max((pool["num_threads"] for pool in threadpool_info()), default=1)
-    return Parallel(n_jobs=threads, prefer="threads")(map(delayed(function), items))
+    with threadpool_limits(1):
+        return Parallel(n_jobs=threads, prefer="threads")(map(delayed(function), items))
 
 
 def check(ours: HostArray, theirs: HostArray, library: object) -> None:
@@ -64,20 +65,22 @@ def kernel_svr(
     """Fit an ε-SVR or, with no ε, a ν-SVR. A matrix product gives a kernel far sooner than libsvm does."""
     options = {"kernel": "precomputed", "C": c, "cache_size": _CACHE_MIB}
     machine = svm.NuSVR(nu=nu, **options) if epsilon is None else svm.SVR(epsilon=epsilon, **options)
-    return _dual(machine.fit(kernel, targets), kernel[CHECKED], machine.predict(kernel[CHECKED]))
+    return _dual(machine.fit(kernel, targets), kernel[_CHECKED], machine.predict(kernel[_CHECKED]))
 
 
 def cuml_svr(
-    features: HostArray, kernel_rows: HostArray, targets: HostArray, c: float, gamma: float, epsilon: float
+    features: HostArray, targets: HostArray, c: float, gamma: float, epsilon: float
 ) -> tuple[HostArray, float]:
     machine = _cuml("svm").SVR(kernel="rbf", C=c, gamma=gamma, epsilon=epsilon, output_type="numpy")
     machine.fit(features, targets.astype(np.float32))
-    return _dual(machine, kernel_rows, machine.predict(features[CHECKED]))
+    return _dual(
+        machine, rbf_kernel(features[_CHECKED], features, gamma), machine.predict(features[_CHECKED])
+    )
 
 
 def kernel_svm(kernel: HostArray, labels: HostArray, c: float) -> tuple[HostArray, float]:
     machine = svm.SVC(kernel="precomputed", C=c, class_weight="balanced", cache_size=_CACHE_MIB)
-    return _dual(machine.fit(kernel, labels), kernel[CHECKED], machine.decision_function(kernel[CHECKED]))
+    return _dual(machine.fit(kernel, labels), kernel[_CHECKED], machine.decision_function(kernel[_CHECKED]))
 
 
 def linear_svm(features: HostArray, labels: HostArray, c: float, device: str) -> tuple[HostArray, float]:
@@ -89,7 +92,7 @@ def linear_svm(features: HostArray, labels: HostArray, c: float, device: str) ->
         machine = svm.LinearSVC(C=c, class_weight="balanced", dual=False, tol=1e-2, intercept_scaling=10)
     machine.fit(features, labels.astype(np.int32))
     weights, bias = np.ravel(machine.coef_).astype(np.float32), float(np.ravel(machine.intercept_)[0])
-    check(features[CHECKED] @ weights + bias, machine.decision_function(features[CHECKED]), machine)
+    check(features[_CHECKED] @ weights + bias, machine.decision_function(features[_CHECKED]), machine)
     return weights, bias
 
 
@@ -102,8 +105,8 @@ def nearest_neighbours(features: HostArray, count: int, device: str) -> HostArra
     else:
         search = neighbors.NearestNeighbors(n_neighbors=count, algorithm="brute")
     distances, indices = map(np.ascontiguousarray, search.fit(features).kneighbors())
-    ours = np.linalg.norm(features[indices[CHECKED]] - features[CHECKED, None], axis=2)
-    check(ours**2 / features.shape[1], distances[CHECKED] ** 2 / features.shape[1], search)
+    ours = np.linalg.norm(features[indices[_CHECKED]] - features[_CHECKED, None], axis=2)
+    check(ours**2 / features.shape[1], distances[_CHECKED] ** 2 / features.shape[1], search)
     return indices
 
 
@@ -126,6 +129,6 @@ def joint_regression(
         errors = np.linalg.norm(fitted - targets, axis=1)
         weights = 1 / np.maximum(errors / max(np.median(errors), 1e-6), 1).astype(np.float32)
     coefficients, intercepts = np.atleast_2d(ridge.coef_) @ mapping.normalization_, np.ravel(ridge.intercept_)
-    kernel_rows = rbf_kernel(features[CHECKED], mapping.components_, gamma)
-    check(kernel_rows @ coefficients.T + intercepts, fitted[CHECKED], ridge)
+    kernel_rows = rbf_kernel(features[_CHECKED], mapping.components_, gamma)
+    check(kernel_rows @ coefficients.T + intercepts, fitted[_CHECKED], ridge)
     return mapping.components_, coefficients, intercepts

@@ -1,10 +1,9 @@
 """Standardised descriptors, and the kernel matrices that several fits share."""
 
-from functools import lru_cache
-
 import numpy as np
 
-from hogpose.regressors.svr import blocks, closeness, half_norms
+from hogpose.learning.libraries import side_by_side
+from hogpose.regressors.svr import closeness, half_norms
 from hogpose_kernels.devices import HostArray, array_module, to_host
 
 MOST_EXACT = 20_000
@@ -12,6 +11,7 @@ MOST_EXACT = 20_000
 _STEPS = 16
 """To a standard deviation. Features are rounded before a fit, so they are stored exactly, in about a byte."""
 _ROWS_AT_ONCE = 4096
+_TILE = {"cpu": 504, "cuda": 4096}
 
 
 class Space:
@@ -38,26 +38,35 @@ class Space:
         for part in parts:
             standard = (descriptors[part] - self.mean) / self.deviation
             self.features[part] = np.round(standard * _STEPS) / _STEPS if rounded else standard
-        self._whole_kernel = lru_cache(2)(
-            lambda gamma: kernel_between(self.features, self.features, gamma, device)
-        )
+        self._kept: dict[float, HostArray] = {}
 
     def of(self, rows: HostArray) -> HostArray:
         """Return the features of some rows, which are in order and not repeated."""
         return self.features if len(rows) == len(self.features) else self.features[rows]
 
-    def kernel(self, rows: HostArray, gamma: float) -> HostArray:
-        """Return the RBF kernel of some rows. In a shared space it is cut from one of all, which is kept."""
-        if self._shared and 2 * len(rows) >= len(self.features):
-            return self._whole_kernel(gamma)[np.ix_(rows, rows)]
-        return kernel_between(self.of(rows), self.of(rows), gamma, self.device)
+    def kernels(self, rows: HostArray, gammas: set[float]) -> dict[float, HostArray]:
+        """Return RBF kernels of some rows. A shared space cuts them from those of all, which it keeps."""
+        if not self._shared or 2 * len(rows) < len(self.features):
+            return rbf_kernels(self.of(rows), gammas, self.device)
+        if not gammas <= self._kept.keys():
+            self._kept.clear()
+            self._kept = rbf_kernels(self.features, gammas, self.device)
+        return {gamma: self._kept[gamma][np.ix_(rows, rows)] for gamma in gammas}
 
 
-def kernel_between(points: HostArray, others: HostArray, gamma: float, device: str) -> HostArray:
-    xp, kernel = array_module(device), np.empty((len(points), len(others)))
-    points, others = xp.asarray(points), xp.asarray(others)
-    norms = half_norms(others)
-    for block in blocks(points, len(others)):
-        nearness = closeness(points[block], others, norms)
-        kernel[block] = to_host(xp.exp(xp.multiply(nearness, 2 * gamma, out=nearness), out=nearness))
-    return kernel
+def rbf_kernels(features: HostArray, gammas: set[float], device: str) -> dict[float, HostArray]:
+    """Each distance is found once, for both halves of every kernel, in tiles that stay in cache."""
+    xp, count, side = array_module(device), len(features), _TILE[device]
+    kernels, points = {gamma: np.empty((count, count)) for gamma in gammas}, xp.asarray(features)
+    norms = half_norms(points)
+
+    def fill(top: int) -> None:
+        for left in range(0, top + 1, side):
+            rows, columns = slice(top, top + side), slice(left, left + side)
+            nearness = closeness(points[rows], points[columns], norms[columns])
+            for gamma, kernel in kernels.items():
+                tile = to_host(xp.exp(nearness * (2 * gamma)))
+                kernel[rows, columns], kernel[columns, rows] = tile, tile.T
+
+    side_by_side(fill, range(0, count * bool(gammas), side)[::-1], device)
+    return kernels

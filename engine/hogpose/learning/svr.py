@@ -8,7 +8,7 @@ import numpy as np
 
 from hogpose.learning import libraries
 from hogpose.learning.examples import TrainingError
-from hogpose.learning.space import MOST_EXACT, Space, kernel_between
+from hogpose.learning.space import MOST_EXACT, Space
 from hogpose.regressors.svr import KernelMachine
 from hogpose_kernels.devices import HostArray
 
@@ -45,18 +45,14 @@ def _each_angle(
     space: Space, rows: HostArray, targets: HostArray, settings: Sequence[SvrSettings]
 ) -> tuple[HostArray, HostArray]:
     features, on_cuml = space.of(rows), libraries.has_cuml(space.device)
-    kernels = {
-        gamma: space.kernel(rows, gamma)
-        for gamma in {own.gamma for own in settings if not on_cuml or own.epsilon is None}
-    }
+    kernels = space.kernels(rows, {own.gamma for own in settings if not on_cuml or own.epsilon is None})
 
     def fit(column: int) -> tuple[HostArray, float]:
         own, values = settings[column], targets[:, column]
         if not values.any():
             return np.zeros(len(rows)), 0
         if on_cuml and own.epsilon is not None:
-            checked = kernel_between(features[libraries.CHECKED], features, own.gamma, space.device)
-            return libraries.cuml_svr(features, checked, values, own.c, own.gamma, own.epsilon)
+            return libraries.cuml_svr(features, values, own.c, own.gamma, own.epsilon)
         return libraries.kernel_svr(kernels[own.gamma], values, own.c, own.nu, own.epsilon)
 
     coefficients, intercepts = zip(
@@ -90,5 +86,7 @@ def fit_machine(
 def fit_classifier(space: Space, rows: HostArray, frontal: HostArray, settings: SvrSettings) -> KernelMachine:
     if frontal.all() or not frontal.any():
         raise TrainingError("a frontal classifier needs faces that are frontal, and faces that are not")
-    coefficients, intercept = libraries.kernel_svm(space.kernel(rows, settings.gamma), frontal, settings.c)
+    coefficients, intercept = libraries.kernel_svm(
+        space.kernels(rows, {settings.gamma})[settings.gamma], frontal, settings.c
+    )
     return _machine(space, space.of(rows), coefficients[None], np.array([intercept]), [settings.gamma])
