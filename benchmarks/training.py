@@ -21,7 +21,7 @@ def _svr(options):
     method, dataset = Method("hog-svr"), read_dataset(options.store).take(np.arange(SVR_FACES))
     bench = Bench.of(options.model)
     lesson = Lesson.of(method, bench.sight(dataset, [method.look]), dataset.labels)
-    angles, settings = lesson.described.to_window(lesson.rotations)[:, :2], method.svr(576, SVR_FACES)[:2]
+    angles, settings = lesson.described.to_window(lesson.rotations), method.svr(576, SVR_FACES)
     space, targets = lesson.space(method, bench.device), (angles - angles.mean(axis=0)) / angles.std(axis=0)
     peers, machines = [NuSVR(C=own.c, gamma=own.gamma, nu=own.nu) for own in settings], []
     ours, theirs = seconds(
@@ -33,7 +33,7 @@ def _svr(options):
     )
     probes = lesson.described.descriptors[:500]
     predicted = np.column_stack([peer.predict((probes - space.mean) / space.deviation) for peer in peers])
-    yield f"SVR for yaw and pitch on {SVR_FACES:,} faces, on {bench.device}, s", ours
+    yield f"SVR for three angles on {SVR_FACES:,} faces, on {bench.device}, s", ours
     yield "the same: times as fast as NuSVR on the descriptors", theirs / ours
     yield (
         "the same: largest gap to NuSVR, °",

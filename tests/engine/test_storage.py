@@ -78,3 +78,13 @@ def test_auto_takes_a_gpu_only_if_it_works(emulated, monkeypatch):
     assert hogpose.load().device == "cpu"
     with pytest.raises(hogpose.DeviceError, match="cudaErrorInsufficientDriver"):
         hogpose.load(device="cuda")
+
+
+def test_version_1_opens(saved, portrait):
+    arrays = dict(np.load(saved))
+    description = json.loads(arrays["description"].item()) | {"version": 1}
+    del description["estimator"]["known"], description["estimator"]["classifier"]
+    np.savez(saved, **arrays | {"description": np.array(json.dumps(description).encode())})
+    np.testing.assert_equal(
+        hogpose.load(saved, "cpu").annotate(portrait), hogpose.load(device="cpu").annotate(portrait)
+    )

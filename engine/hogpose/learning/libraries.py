@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
-from sklearn import kernel_approximation, linear_model, neighbors, svm
+from sklearn import config_context, kernel_approximation, linear_model, neighbors, svm
 from sklearn.metrics.pairwise import rbf_kernel
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -65,7 +65,9 @@ def kernel_svr(
     """Fit an ε-SVR or, with no ε, a ν-SVR. A matrix product gives a kernel far sooner than libsvm does."""
     options = {"kernel": "precomputed", "C": c, "cache_size": _CACHE_MIB}
     machine = svm.NuSVR(nu=nu, **options) if epsilon is None else svm.SVR(epsilon=epsilon, **options)
-    return _dual(machine.fit(kernel, targets), kernel[_CHECKED], machine.predict(kernel[_CHECKED]))
+    with config_context(assume_finite=True):  # which saves a pass over gigabytes
+        machine.fit(kernel, targets)
+    return _dual(machine, kernel[_CHECKED], machine.predict(kernel[_CHECKED]))
 
 
 def cuml_svr(
