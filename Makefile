@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/hogpose demo
 
 test: .venv/installed-dev
-	HOGPOSE_DATA=$(DATA) $(BIN)/pytest
+	HOGPOSE_DATA=$(DATA) OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -1,13 +1,13 @@
 """Fitting at sizes that the thesis could not reach, on renders."""
 
 import tempfile
+from timeit import timeit
 
 import numpy as np
 from sklearn.svm import NuSVR
 
 import hogpose_jobs
 from benchmarks.commands import watched
-from benchmarks.timing import seconds
 from hogpose.learning.lessons import Lesson
 from hogpose.learning.methods import Method
 from hogpose.learning.svr import fit_machine
@@ -24,19 +24,24 @@ def _svr(options):
     angles, settings = lesson.described.to_window(lesson.rotations), method.svr(576, SVR_FACES)
     space, targets = lesson.space(method, bench.device), (angles - angles.mean(axis=0)) / angles.std(axis=0)
     peers, machines = [NuSVR(C=own.c, gamma=own.gamma, nu=own.nu) for own in settings], []
-    ours, theirs = seconds(
-        lambda: machines.append(
+
+    def fit():
+        machines.append(
             fit_machine(lesson.space(method, bench.device), np.arange(SVR_FACES), angles, settings)
-        ),
-        lambda: [peer.fit(space.features, y) for peer, y in zip(peers, targets.T, strict=True)],
-        repeats=1,
+        )
+
+    theirs = timeit(
+        lambda: [peer.fit(space.features, y) for peer, y in zip(peers, targets.T, strict=True)], number=1
     )
+    # A virtual machine may take seconds to back the memory that the first fit touches.
+    for attempt in ("first", "second"):
+        ours = timeit(fit, number=1)
+        yield f"SVR for three angles on {SVR_FACES:,} faces, on {bench.device}, {attempt} fit, s", ours
+        yield f"that {attempt} fit: times as fast as NuSVR on the descriptors", theirs / ours
     probes = lesson.described.descriptors[:500]
     predicted = np.column_stack([peer.predict((probes - space.mean) / space.deviation) for peer in peers])
-    yield f"SVR for three angles on {SVR_FACES:,} faces, on {bench.device}, s", ours
-    yield "the same: times as fast as NuSVR on the descriptors", theirs / ours
     yield (
-        "the same: largest gap to NuSVR, °",
+        "largest gap to NuSVR, °",
         np.abs(machines[0].predict(probes) - predicted * angles.std(axis=0) - angles.mean(axis=0)).max(),
     )
 

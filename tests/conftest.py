@@ -80,7 +80,7 @@ def portrait():
 
 @pytest.fixture(scope="session")
 def data():
-    folder = Path(os.environ.get("HOGPOSE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    folder = Path(os.environ.get("HOGPOSE_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
     if not folder.is_dir():
         pytest.skip(f"the data folder {folder} is absent; set HOGPOSE_DATA")
     return folder
