@@ -55,9 +55,7 @@ def test_coco_crowds_are_neither_faces_nor_false_alarms(data):
 def test_every_experiment_writes_its_table_and_plot(data, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     monkeypatch.setattr("hogpose.learning.networks._REFIT_STEPS", (2, 2))
-    monkeypatch.setattr("hogpose_jobs.studies.comparisons._FOLDS", 2)
     monkeypatch.setattr("hogpose_jobs.studies.robustness._SHIFTS", (15,))
-    monkeypatch.setattr("hogpose_jobs.studies.laboratory._FEWEST_PHOTOS", 40)
     small = tmp_path / "data"
     (small / "open/backgrounds").mkdir(parents=True)
     (small / "evaluation").symlink_to(data / "evaluation")
