@@ -8,6 +8,8 @@ from contextlib import contextmanager
 
 _log = logging.getLogger(__name__)
 
+ERRORS_LOGGED = 10
+"""A job names so many unreadable inputs in its log, and only counts the rest."""
 _LINE_SECONDS = 10
 
 

@@ -22,7 +22,7 @@ from hogpose_jobs.execution.shards import BYTES_A_SECOND, Shards
 from hogpose_jobs.inputs.fetching import Failure, Outcome, Request
 from hogpose_jobs.inputs.records import Input
 from hogpose_jobs.outputs.pictures import PictureFolders
-from hogpose_jobs.progress import progress
+from hogpose_jobs.progress import ERRORS_LOGGED, progress
 from hogpose_jobs.state.plan import LEAST_WEIGHT, Todo
 from hogpose_jobs.storage.locations import PathName, shown
 from hogpose_jobs.stored_models import StoredModel
@@ -31,7 +31,6 @@ from hogpose_kernels.devices import HostArray, choose_device
 _log = logging.getLogger(__name__)
 
 COLUMNS = (*BOX, "score", *ANGLES, "expected_error", "frontal_score")
-_ERRORS_LOGGED = 10
 
 
 def photos_of(dataset: Dataset, rows: HostArray) -> list[list[int]]:
@@ -81,9 +80,10 @@ def _painted(annotator: Annotator, shard: Sequence[Request]) -> list[HostArray |
                 results[index] = photo
                 continue
             results[index] = pixels = photo.pixels.copy()
+            tone = pixels.mean()
             for x, y, width, height in (np.divide(own.box, photo.reduction) for own in inputs if own.box):
                 top, bottom, left, right = np.clip([y, y + height, x, x + width], 0, None).astype(int)
-                pixels[top : bottom + 1, left : right + 1] = photo.pixels.mean()
+                pixels[top : bottom + 1, left : right + 1] = tone
     return [results[index] for index in range(len(shard))]
 
 
@@ -127,7 +127,7 @@ class Bench:
                 for result, source in zip(own, sources, strict=False):
                     if isinstance(result, Failure) and result.outcome == Outcome.UNREACHED:
                         raise JobError(shown(f"cannot read {source}: {result.cause}"))
-                    if isinstance(result, Failure) and (logged := logged + 1) <= _ERRORS_LOGGED:
+                    if isinstance(result, Failure) and (logged := logged + 1) <= ERRORS_LOGGED:
                         _log.warning("%s", shown(f"cannot read {source}: {result.cause}"))
                 advance(len(own))
                 yield from results

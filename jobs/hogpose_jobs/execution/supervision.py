@@ -12,7 +12,7 @@ from hogpose_jobs.execution.annotator import Annotator, Finished
 from hogpose_jobs.execution.runner import Runner
 from hogpose_jobs.execution.shards import Shard, Shards
 from hogpose_jobs.inputs.fetching import Outcome
-from hogpose_jobs.progress import progress
+from hogpose_jobs.progress import ERRORS_LOGGED, progress
 from hogpose_jobs.state.ledger import Ledger
 
 _log = logging.getLogger(__name__)
@@ -20,7 +20,6 @@ _log = logging.getLogger(__name__)
 _COMMIT_SECONDS = 2
 _MOST_UNREACHED = 32
 """In a row. More means that the storage is down, and that going on would only make error rows."""
-_ERRORS_LOGGED = 10
 
 
 @dataclass
@@ -78,8 +77,8 @@ class Supervisor:
 
     def _tell(self, finished: Finished) -> None:
         rows = finished.rows
-        if self._logged < _ERRORS_LOGGED and rows["error"].null_count < len(rows):
-            for row in rows.filter(rows["error"].is_valid())[: _ERRORS_LOGGED - self._logged].to_pylist():
+        if self._logged < ERRORS_LOGGED and rows["error"].null_count < len(rows):
+            for row in rows.filter(rows["error"].is_valid())[: ERRORS_LOGGED - self._logged].to_pylist():
                 self._logged += 1
                 _log.warning("cannot read %s: %s", _place(row), row["error"])
         if self.tokens:

@@ -69,10 +69,9 @@ def cross_validate(
         rows = folds_by_person(labels.subjects, folds)
         with runner.start(partial(_kit, bench.device), bench.where, bench.device, seconds) as running:
             parts = min(-(-running.slots() // len(groups)), folds)
+            lessons = [(Lesson.of(group[0], seen, dataset.labels), group) for group in groups.values()]
             shares = [
-                (Lesson.of(group[0], seen, dataset.labels), group, rows[part::parts])
-                for group in groups.values()
-                for part in range(parts)
+                (lesson, group, rows[part::parts]) for lesson, group in lessons for part in range(parts)
             ]
             with progress(len(methods) * folds, "fit") as advance:
                 for (_, group, own), answers in zip(shares, running.map(_validate, shares), strict=True):
