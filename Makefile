@@ -17,12 +17,12 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # Rebuilds the shipped models. What is finished stays in build/, so an interrupted run goes on from there.
-models: build/default.npz build/hog-svr.npz
+models: build/default.npz build/hog-svr.npz build/rgbd.npz
 	cp $^ engine/hogpose/models/
 
 benchmarks: .venv/installed build/peers
 	PYTHONPATH=build/peers $(BIN)/python -m benchmarks speed accuracy robustness workers million planning \
-		training --data $(DATA)
+		training rgbd --data $(DATA)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -53,6 +53,12 @@ build/default.npz: build/detector.npz
 build/hog-svr.npz: build/detector.npz
 	$(BIN)/hogpose train build/faces.zarr --method hog-svr --set compact=true --set samples=7500 \
 		--model $< -o $@ --overwrite
+
+build/frames.zarr: | .venv/installed
+	$(BIN)/hogpose render $(DATA)/open -o $@ --depth --close --count 30000
+
+build/rgbd.npz: build/detector.npz | build/frames.zarr
+	$(BIN)/hogpose train build/frames.zarr --method rgbd --set compact=true --model $< -o $@ --overwrite
 
 # OpenCV 5 has no HOGDescriptor.
 build/peers: | $(BIN)/pip

@@ -5,7 +5,18 @@ from argparse import ArgumentParser
 from importlib import import_module
 from pathlib import Path
 
-SUITES = ("speed", "accuracy", "robustness", "labels", "workers", "million", "planning", "training", "gpu")
+SUITES = (
+    "speed",
+    "accuracy",
+    "robustness",
+    "labels",
+    "workers",
+    "million",
+    "planning",
+    "training",
+    "rgbd",
+    "gpu",
+)
 
 
 def main():

@@ -29,10 +29,11 @@ def linked_folder(folder, photos, count):
     return folder
 
 
-def watched(*arguments):
+def watched(*arguments, cores=None):
     """Run Python. Return the seconds, the most MiB that one of its processes held, and its JSON output."""
     started, peak = time.perf_counter(), 0
     with psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE) as process:
+        process.cpu_affinity(process.cpu_affinity()[:cores])
         while True:
             with suppress(subprocess.TimeoutExpired):
                 printed, _ = process.communicate(timeout=0.5)

@@ -84,3 +84,11 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"the data folder {folder} is absent; set HOGPOSE_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def recorded(portrait):
+    """Six sequences of twelve frames of colour and depth."""
+    from tests.recordings import Masks
+
+    return Masks(portrait).frames(72, 12)

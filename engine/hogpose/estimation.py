@@ -1,15 +1,19 @@
 """Stage 4: the rotation of an aligned face, and how far to trust it."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from hogpose.descriptors import Descriptor
 from hogpose.detection.alignment import Faces
 from hogpose.geometry.rotations import degrees_between, from_angles, mirrored, nearest_rotations, turned
 from hogpose.regressors.manifold import Manifold
 from hogpose.regressors.network import Network
+from hogpose.regressors.projected import Projected
 from hogpose.regressors.svr import KernelMachine
 from hogpose_kernels.devices import Array, namespace
 from hogpose_kernels.pyramid import Pyramid
+
+Regressor: TypeAlias = Network | KernelMachine | Manifold | Projected
 
 _BOTH_WAYS = 0.1
 """The sine of the yaw within which a one-sided estimator blends a face with its mirror image."""
@@ -32,7 +36,7 @@ class FrontalClassifier:
 @dataclass(frozen=True)
 class Estimator:
     descriptor: Descriptor
-    regressor: Network | KernelMachine | Manifold
+    regressor: Regressor
     """Gives the three angles, or the nine entries of the matrix, in the window's frame."""
     one_sided: bool
     """The regressor knows faces that look to the image's right, and is shown the others in a mirror.

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from hogpose.geometry.cameras import Calibration
+from hogpose.rgbd.depth import Depth, checked_depth
 from hogpose_kernels.devices import Array, HostArray, array_module, device_of, to_host
 
 Box: TypeAlias = tuple[float, float, float, float]
@@ -25,6 +27,7 @@ class Picture:
     """`(k, 4)` x y w h of its faces, or None to find them."""
     reduction: int = 1
     """How many times it was shrunk in decoding. Boxes, settings and results are in the pixels before that."""
+    depth: Depth | None = None
 
 
 def _grey(image: Array) -> Array:
@@ -61,16 +64,40 @@ def _boxes(boxes: Array) -> HostArray:
     return np.array([checked_box(*box) for box in boxes.reshape(-1, 4).tolist()]).reshape(-1, 4)
 
 
-def pictures(images: Array | Iterable[Array], boxes: Array | None) -> list[Picture]:
-    """Pair one image, a stack or a list of images with their boxes."""
+def _each(entries: Iterable[Any] | None, count: int, name: str) -> list[Any]:
+    given = [None] * count if entries is None else list(entries)
+    if len(given) != count:
+        raise ValueError(f"{count} images need {count} entries in {name}, not {len(given)}")
+    return given
+
+
+def pictures(
+    images: Array | Iterable[Array],
+    boxes: Array | None,
+    depth: Array | Iterable[Array] | None = None,
+    calibration: Calibration | Iterable[Calibration] | None = None,
+) -> list[Picture]:
+    """Pair one image, a stack or a list of images with their boxes and their depth."""
+    if (depth is None) != (calibration is None):
+        raise ValueError("depth and calibration go together")
     shape: tuple[int, ...] = getattr(images, "shape", ())
     if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4) or not isinstance(images, Iterable):
-        images, boxes = [images], [boxes]
+        images, boxes, depth = [images], [boxes], [depth]
     # An iterator may fill one buffer again and again.
     greys = [_grey(image).copy() if isinstance(images, Iterator) else _grey(image) for image in images]
-    given = [None] * len(greys) if boxes is None else list(boxes)
-    if len(given) != len(greys):
-        raise ValueError(f"{len(greys)} images need {len(greys)} entries in boxes, not {len(given)}")
+    if isinstance(depth, Iterator):
+        depth = [own.copy() for own in depth]
+    if isinstance(calibration, Calibration):
+        calibration = [calibration] * len(greys)
+    columns = {"boxes": boxes, "depth": depth, "calibration": calibration}
     return [
-        Picture(grey, None if own is None else _boxes(own)) for grey, own in zip(greys, given, strict=True)
+        Picture(
+            grey,
+            None if own is None else _boxes(own),
+            1,
+            rig and checked_depth(values, rig, *grey.shape[::-1]),
+        )
+        for grey, own, values, rig in zip(
+            greys, *(_each(entries, len(greys), name) for name, entries in columns.items()), strict=True
+        )
     ]

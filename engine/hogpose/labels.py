@@ -56,6 +56,24 @@ class LabelledFaces:
     """`(n,)`: true for a photo in its own pose, false for a render."""
 
 
+@dataclass(frozen=True)
+class LabelledFrames:
+    """Frames of colour and depth, with one face each."""
+
+    images: HostArray
+    """uint8 `(n, h, w)`."""
+    depths: HostArray
+    """uint16 `(n, h, w)`, as the depth camera sees them."""
+    calibrations: HostArray
+    """Each frame's `Calibration.numbers`."""
+    angles: HostArray
+    noses: HostArray
+    """`(n, 3)` millimetres in the colour camera."""
+    boxes: HostArray
+    subjects: HostArray
+    sequences: HostArray
+
+
 def eyes_as_landmarks(eyes: HostArray) -> HostArray:
     """Put `(n, 2, 2)` eyes, the subject's left first, in their places among the 68 landmarks."""
     landmarks = np.full((len(eyes), 68, 2), np.nan, np.float32)

@@ -11,6 +11,7 @@ from hogpose_kernels.devices import HostArray
 
 MATCH = 0.4
 """The least intersection over union of a found box with a labelled one; conventions for boxes differ."""
+LOCALISED, _NOSE_WINDOW_MM = 0.6, 150
 _MOST_GROUPS = 25
 
 
@@ -130,3 +131,27 @@ def average_precision(scores: HostArray, hits: HostArray, faces: int) -> tuple[f
     correct = hits[np.argsort(-scores, kind="stable")].cumsum()
     precision = np.maximum.accumulate((correct / np.arange(1, len(hits) + 1))[::-1])[::-1]
     return float(np.diff(correct, prepend=0) @ precision / faces), correct / faces, precision
+
+
+def nose_window_overlaps(measured: HostArray, labelled: HostArray) -> HostArray:
+    """Return the intersection over union of the 150 mm windows on pairs of noses; zero where one is NaN."""
+    (first, one), (second, other) = (
+        (own[:, :2] / own[:, 2:], _NOSE_WINDOW_MM / own[:, 2:]) for own in (measured, labelled)
+    )
+    shared = (
+        np.minimum((one + other) / 2 - np.abs(first - second), np.minimum(one, other)).clip(0).prod(axis=1)
+    )
+    return np.nan_to_num(shared / ((one**2 + other**2)[:, 0] - shared))
+
+
+def scored(results: HostArray, labels: Labels) -> dict[str, float]:
+    """Return the mean error of each labelled angle and of all, and the area under the frontal ROC."""
+    pose, curves = (
+        pose_errors(results[:, :3], labels.angles),
+        frontal_rocs(results[:, :3], labels, results[:, 3]),
+    )
+    errors = {name: pose[name]["mean"] for name in ("yaw", "pitch", "roll") if name in pose} | (
+        {"mean": pose["mean"]} if pose else {}
+    )
+    curve = best_roc(curves)
+    return errors | ({"frontal area": curve["area"]} if curve else {})

@@ -84,11 +84,7 @@ def run_job(
 ) -> Summary:
     """`settings` are the fields of `hogpose.Settings`."""
     started = time.perf_counter()
-    search, where, reading = (
-        Settings(**settings),
-        runner.Where(workers, scheduler),
-        Reading(frame_step, decode_timeout),
-    )
+    search, where = Settings(**settings), runner.Where(workers, scheduler)
     if max_errors is not None and max_errors < 0:
         raise SettingError(f"the most errors must be at least 0, not {max_errors}")
     names = located(inputs)
@@ -97,6 +93,7 @@ def run_job(
     )
     results.check(names)
     name, model_file, loaded = StoredModel.read(model)
+    reading = Reading(frame_step, decode_timeout, loaded.needs_depth)
     device = device if scheduler else choose_device(device)
     plain = json.loads(json.dumps(asdict(search), default=float))
     recipe = {"model": sha256(model_file).hexdigest(), **plain, "frame_step": frame_step}

@@ -188,9 +188,11 @@ def _parser() -> ArgumentParser:
     option("--count", type=int, metavar="N", help="scenes to make in random poses (10000)")
     option("--photo-share", type=float, metavar="S", help="share of those with a photo in its own pose (0)")
     option("--grid", action="store_true", help="231 views of each person, as scans always have")
-    option("--people", type=int, metavar="N", help="on the grid (39)")
-    option("--held-out", action="store_true", help="on the grid, people whom no shipped model has seen")
-    option("--backgrounds", metavar="DIR", help="for the grid: photos without faces")
+    option("--depth", action="store_true", help="640×480 frames of colour and depth, in rooms")
+    option("--close", action="store_true", help="with depth, only the 256×256 pixels around the head")
+    option("--people", type=int, metavar="N", help="on the grid (39); with depth, a sequence of each")
+    option("--held-out", action="store_true", help="on the grid or with depth, people new to shipped models")
+    option("--backgrounds", metavar="DIR", help="for the grid or depth: photos without faces")
     option("--seed", type=int, help="the same seed gives the same scenes (0)")
     add(option, flags.CLUSTER)
 
@@ -199,7 +201,9 @@ def _parser() -> ArgumentParser:
     ) -> Callable[..., Any]:
         option = command(name, run, summary, example)
         option(
-            "dataset", metavar="DATASET", help="a manifest, a Zarr store, or Pointing'04, AFLW2000 or 300W-LP"
+            "dataset",
+            metavar="DATASET",
+            help="a manifest, a Zarr store, or Pointing'04, AFLW2000, 300W-LP or Biwi",
         )
         return option
 
@@ -208,7 +212,7 @@ def _parser() -> ArgumentParser:
     option = study(
         "train", _train, "fit a model to labelled faces", "labels.csv --method hog-svr -o mine.npz"
     )
-    option("--method", required=True, choices=(*thesis, "hog-net", "detector"))
+    option("--method", required=True, choices=(*thesis, "hog-net", "rgbd", "detector"))
     option(
         "-o",
         "--output",
@@ -230,6 +234,7 @@ def _parser() -> ArgumentParser:
         "labels.csv --model mine.npz -o results",
     )
     option("-o", "--output", metavar="DIR", help="for JSON, plots and a row for each face")
+    option("--first-frame-zero", action="store_true", help="take each sequence's angles from its first frame")
     add(option, flags.DATASET, flags.JSON)
 
     option = study(
@@ -238,16 +243,21 @@ def _parser() -> ArgumentParser:
         "search a method's settings, with folds by person",
         "labels.csv --set cell=20,24 --set c=4,16",
     )
-    option("--method", choices=thesis, help="(hog-svr)")
+    option("--method", choices=(*thesis, "rgbd"), help="(hog-svr)")
     option("-o", "--output", metavar="DIR", help="for JSON and a plot")
-    option("--set", **repeated, metavar="NAME=V1,V2", help="values to try (four each of c and gamma)")
+    option(
+        "--set",
+        **repeated,
+        metavar="NAME=V1,V2",
+        help="values to try (of c and gamma; for rgbd, components and width)",
+    )
     option("--folds", type=int, metavar="N", help="(5)")
     add(option, flags.DATASET, flags.JSON)
 
     option = command(
-        "experiment", _experiment, "repeat an experiment of Straka's thesis", "methods data -o results"
+        "experiment", _experiment, "repeat an experiment of the two papers", "methods data -o results"
     )
-    option("name", metavar="NAME", help="all, or one of those in docs/thesis.md")
+    option("name", metavar="NAME", help="all, or one of those in docs/thesis.md and docs/rgbd.md")
     option("data", metavar="DATA", help="the folder that holds open/ and evaluation/")
     option(
         "-o",
@@ -257,6 +267,8 @@ def _parser() -> ArgumentParser:
         help="for JSON, plots and the renders, which are reused",
     )
     option("--effort", type=float, metavar="E", help="scales the number of people and photos (1)")
+    option("--dataset", help="colour and depth to use in place of renders, such as Biwi")
+    option("--other", metavar="DATASET", help="likewise, the set to transfer to, such as ICT-3DHP")
     add(option, flags.MODEL, flags.CLUSTER)
     return parser
 

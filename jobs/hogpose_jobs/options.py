@@ -38,7 +38,7 @@ class Option(NamedTuple):
 
 JSON = (Option("json", bool, None, "print a summary on standard output"),)
 MODEL = (
-    Option("model", str, None, "default, hog-svr or a model file"),
+    Option("model", str, None, "default, hog-svr, rgbd or a model file"),
     Option("device", str, None, "auto, the default, takes a GPU if one works", ("auto", "cpu", "cuda")),
 )
 CLUSTER = (

@@ -11,7 +11,9 @@ from hogpose_kernels.hog import HogSpec, hog
 from hogpose_kernels.laplacian import LaplacianSpec, laplacian
 from hogpose_kernels.lgo import LgoSpec, lgo
 from hogpose_kernels.pyramid import build_pyramid
+from hogpose_kernels.reproject import reproject
 from hogpose_kernels.scan import FILTERS_SHAPE, VIEWS, scan
+from hogpose_kernels.sites import sites
 from hogpose_kernels.suppress import suppress
 
 _TOLERANCES = {
@@ -23,6 +25,8 @@ _TOLERANCES = {
     "cells": 1e-4,
     "scan": 1e-3,
     "suppress": 0,
+    "reproject": 1e-2,
+    "sites": 1e-2,
 }
 
 
@@ -47,6 +51,13 @@ def _results(device: str) -> dict[str, HostArray]:
     maps = cell_maps(pyramid, np.array([(0, 0, 5), (0, 1, 4), (1, 0, 6)]))
     filters, biases = (xp.asarray(rng.standard_normal(shape, np.float32)) for shape in (FILTERS_SHAPE, VIEWS))
     kept = suppress(photos, windows, xp.asarray(rng.random(40)), xp.full(2, 10), 0.3)
+    # No point falls near the edge of a pixel, where rounding would decide.
+    readings = [
+        np.kron(rng.integers(0, 4, shape) * 450, np.ones((9, 9))).astype(np.uint16)
+        for shape in ((7, 9), (5, 4))
+    ]
+    rig = [1 / 64, 0, -0.5, 0, 1 / 64, -0.5, 0, 0, 1, 0, 0, 0.5, 64, 64, 33.25, 30.125]
+    depth = reproject(readings, np.array([rig, rig]), np.array([(60, 83), (47, 35)]), device)
     results = {
         "pyramid": pyramid.pixels,
         "crop": crop(pyramid, photos, windows, 24, 2, 0.5),
@@ -56,6 +67,8 @@ def _results(device: str) -> dict[str, HostArray]:
         "cells": maps.planes,
         "scan": scan(maps, filters, biases)[0].clip(-1e9, 1e9),
         "suppress": kept,
+        "reproject": depth.values.clip(0, 1e9),
+        "sites": sites(depth)[1],
     }
     return {name: to_host(result).astype(np.float64) for name, result in results.items()}
 

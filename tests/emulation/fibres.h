@@ -23,6 +23,8 @@ inline float2 make_float2(float x, float y) { return {x, y}; }
 inline int min(int a, int b) { return a < b ? a : b; }
 inline int max(int a, int b) { return a > b ? a : b; }
 inline float __fdividef(float a, float b) { return a / b; }
+inline int __float_as_int(float value) { return __builtin_bit_cast(int, value); }
+inline void atomicMin(int* address, int value) { *address = min(*address, value); }
 #define rsqrtf(x) (1 / sqrtf(x))
 #define sincospif(x, sine, cosine) (*(sine) = sin(M_PI * (x)), *(cosine) = cos(M_PI * (x)))
 

@@ -9,7 +9,6 @@ from hogpose.geometry.rotations import degrees_between, from_angles, turned
 from hogpose.metrics import box_overlaps
 from hogpose.models import model as model_module
 from hogpose.models.model import ANGLES, BOX, EYES, MEASURES, stacked
-from hogpose.models.storage import SHIPPED
 from hogpose_kernels.devices import array_module
 
 FACE = np.array([165.0, 105, 195, 230])
@@ -25,7 +24,7 @@ def shrunk(image, factor):
     return cv2.resize(image, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", ["default", "hog-svr"])
 def test_the_portrait_has_one_near_frontal_face(name, portrait):
     faces = hogpose.load(name, "cpu").annotate(portrait)
     assert list(faces) == ["image", "face", *MEASURES, "frontal"]
@@ -35,7 +34,7 @@ def test_the_portrait_has_one_near_frontal_face(name, portrait):
     assert 0.5 < faces["expected_error"][0] < 6
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", ["default", "hog-svr"])
 @pytest.mark.parametrize("way", ["search", "boxes", "crops", "unaligned"])
 def test_the_gpu_path_agrees_with_the_cpu(cuda, portrait, name, way):
     photos = [

@@ -17,12 +17,13 @@ def saved(tmp_path):
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_a_saved_model_gives_the_same_answers(tmp_path, portrait, name):
+def test_a_saved_model_gives_the_same_answers(tmp_path, recorded, name):
     model = hogpose.load(name, "cpu")
     with (tmp_path / "model").open("wb") as file:
         save(model, file)
     again = hogpose.load(tmp_path / "model", "cpu")
-    np.testing.assert_equal(again.annotate(portrait), model.annotate(portrait))
+    frame = {"depth": recorded.depths[0], "calibration": hogpose.Calibration.of(recorded.calibrations[0])}
+    np.testing.assert_equal(*(own.annotate(recorded.images[0], **frame) for own in (again, model)))
     assert again.provenance == model.provenance
 
 
@@ -80,10 +81,13 @@ def test_auto_takes_a_gpu_only_if_it_works(emulated, monkeypatch):
         hogpose.load(device="cuda")
 
 
-def test_version_1_opens(saved, portrait):
+@pytest.mark.parametrize("version", [1, 2])
+def test_earlier_versions_open(saved, portrait, version):
     arrays = dict(np.load(saved))
-    description = json.loads(arrays["description"].item()) | {"version": 1}
-    del description["estimator"]["known"], description["estimator"]["classifier"]
+    description = json.loads(arrays["description"].item()) | {"version": version}
+    del description["spotter"]
+    if version == 1:
+        del description["estimator"]["known"], description["estimator"]["classifier"]
     np.savez(saved, **arrays | {"description": np.array(json.dumps(description).encode())})
     np.testing.assert_equal(
         hogpose.load(saved, "cpu").annotate(portrait), hogpose.load(device="cpu").annotate(portrait)

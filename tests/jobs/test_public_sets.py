@@ -86,4 +86,5 @@ def test_every_experiment_writes_its_table_and_plot(data, tmp_path, monkeypatch)
     assert tables["methods"]["hog-svr"]["yaw"] < 10
     shifted = tables["misplacement"]["x +15 px"]
     assert shifted["yaw"] > 2 * shifted["yaw, aligned"]
+    assert tables["transfer"]["the shipped model"]["mean"] < 4
     assert tables["detector"]["ours"]["found, %"] == 100

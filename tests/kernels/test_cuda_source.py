@@ -38,7 +38,14 @@ def test_every_kernel_compiles_for_hopper_without_spills(emulated, monkeypatch, 
     compare_kernels()
     laplacian(cupy.zeros((1, 128, 128), np.float32), LaplacianSpec())
     for model in SHIPPED:
-        hogpose.load(model, "cuda").annotate(portrait[::6, ::6])
+        depth, calibration = (
+            np.full((100, 86), 900, np.float32),
+            hogpose.Calibration(hogpose.Lens(90, 90, 43, 50)),
+        )
+        hogpose.load(model, "cuda").annotate(
+            portrait[::6, ::6], [20, 20, 40, 40], depth=depth, calibration=calibration
+        )
+        hogpose.load(model, "cuda").annotate(portrait[::6, ::6], depth=depth, calibration=calibration)
     hogpose.hog(cupy.zeros((1, 90, 100), np.uint8), 2, 2, 9)
     hogpose.hog(cupy.zeros((1, 20, 45), np.uint8), 6, 2, 180, True)
 

@@ -6,7 +6,7 @@ from hogpose.descriptors import Descriptor
 from hogpose.geometry.rotations import turned, twist
 from hogpose.geometry.windows import moved, to_photo
 from hogpose.regressors.network import Network
-from hogpose_kernels.devices import Array, namespace
+from hogpose_kernels.devices import Array, namespace, to_host
 from hogpose_kernels.pyramid import Pyramid
 
 ROTATION, MOVE, EYES, LOGIT, DOUBT = slice(0, 9), slice(9, 12), slice(12, 16), 16, 17
@@ -30,6 +30,9 @@ class Faces:
 
     def __getitem__(self, rows: Array) -> "Faces":
         return Faces(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def on_host(self) -> "Faces":
+        return Faces(*(to_host(getattr(self, field.name)) for field in fields(self)))
 
 
 @dataclass(frozen=True)

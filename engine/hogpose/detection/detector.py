@@ -24,6 +24,12 @@ def _best(faces: Faces, pyramid: Pyramid, overlap: float, nested: bool) -> Faces
     return faces[suppress(faces.photos, faces.windows, faces.logits, quotas, overlap, nested)]
 
 
+def accepted(faces: Faces, pyramid: Pyramid, least_logit: float) -> Faces:
+    """Return the faces that score enough, without repeats, by photo and then by falling score."""
+    passing = namespace(faces.logits).flatnonzero(faces.logits >= least_logit)
+    return _best(faces[passing], pyramid, SAME_FACE, True)
+
+
 def verified(verifier: Aligner, pyramid: Pyramid, photos: Array, windows: Array, threshold: float) -> Faces:
     """Return the candidates that a verifier passes, aligned, without repeats."""
     faces = verifier.align(pyramid, photos, windows)
@@ -52,16 +58,12 @@ class Detector:
         faces = verified(self.verifier, pyramid, photos, windows, self.verifier_threshold)
         faces = self.aligner.align(pyramid, faces.photos, faces.windows)
         faces = _best(faces[xp.flatnonzero(faces.logits > least_logit - _LIFT)], pyramid, _SAME_WINDOW, False)
-        faces = self._look_again(pyramid, faces)
-        return _best(faces[xp.flatnonzero(faces.logits >= least_logit)], pyramid, SAME_FACE, True)
+        return accepted(self._look_again(pyramid, faces), pyramid, least_logit)
 
-    def settle(
-        self, pyramid: Pyramid, photos: Array, windows: Array, smallest_faces: HostArray | None = None
-    ) -> Faces:
-        """Return one face for each rough window, aligned from the most promising start.
-
-        With `smallest_faces` there is one window for each photo, and the photo's proposals are starts too.
-        """
+    def _approach(
+        self, pyramid: Pyramid, photos: Array, windows: Array, smallest_faces: HostArray | None
+    ) -> Array:
+        """Move each rough window as the verifier says, from the most promising start."""
         xp, count = namespace(windows), len(windows)
         owners = xp.arange(count).repeat(len(_STARTS))
         starts = moved(windows[owners], xp.asarray(np.tile(_STARTS, (count, 1))))
@@ -69,9 +71,23 @@ class Detector:
             proposed_in, proposed = self.proposer.propose(pyramid, smallest_faces)
             owners, starts = xp.concatenate([owners, proposed_in]), xp.concatenate([starts, proposed])
         faces = self.verifier.align(pyramid, photos[owners], starts)
-        best = suppress(owners, faces.windows, faces.logits, xp.full(count, 1), _SAME_WINDOW)
-        faces = self.verifier.align(pyramid, photos, faces.windows[best])
+        return faces.windows[suppress(owners, faces.windows, faces.logits, xp.full(count, 1), _SAME_WINDOW)]
+
+    def settle(
+        self, pyramid: Pyramid, photos: Array, windows: Array, smallest_faces: HostArray | None = None
+    ) -> Faces:
+        """Return one face for each rough window.
+
+        With `smallest_faces` there is one window for each photo, and the photo's proposals are starts too.
+        """
+        faces = self.verifier.align(pyramid, photos, self._approach(pyramid, photos, windows, smallest_faces))
         return self._look_again(pyramid, self.aligner.align(pyramid, photos, faces.windows))
+
+    def sift(self, pyramid: Pyramid, photos: Array, windows: Array) -> Faces:
+        """Settle those rough windows in which the verifier sees a face, without repeats."""
+        windows = self._approach(pyramid, photos, windows, None)
+        faces = verified(self.verifier, pyramid, photos, windows, self.verifier_threshold - _LIFT / 2)
+        return self._look_again(pyramid, self.aligner.align(pyramid, faces.photos, faces.windows))
 
     def inspect(self, pyramid: Pyramid, photos: Array, windows: Array) -> Faces:
         """Return one face for each window, and leave the windows where they are."""

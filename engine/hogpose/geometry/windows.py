@@ -12,6 +12,8 @@ from hogpose_kernels.devices import Array, namespace
 WINDOW_MM = 200.0
 CENTRE_MM = (0.0, 5.0, 75.0)
 """The window's centre, in the axes of the morphable head."""
+NOSE_MM = np.array([0, -9, 56], np.float32)
+"""From there to the tip of the nose."""
 
 _HALF_OUTLINE_MM = [(73, 30, 45), (68, -15, 48), (55, -50, 60), (25, -77, 88), (55, 75, 72), (25, 92, 88)]
 _MIDLINE_MM = [(0, -82, 99), (0, -4, 131), (0, 52, 112), (0, 93, 95)]

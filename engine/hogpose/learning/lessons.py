@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
-from hogpose.estimation import Estimator, FrontalClassifier
+from hogpose.estimation import Estimator, FrontalClassifier, Regressor
 from hogpose.geometry.rotations import to_angles
 from hogpose.labels import Labels
 from hogpose.learning.calibration import error_weights
@@ -23,7 +23,7 @@ from hogpose_kernels.devices import HostArray
 CLEAREST = 0.75
 """The share of faces that a compact model keeps, by the aligner's doubt. The rest cost support vectors and
 teach little."""
-_FEW_FACES = 5000
+FEW_FACES = 5000
 """Below this, a model is fitted again with the faces that were held out."""
 
 
@@ -70,7 +70,7 @@ class Lesson:
         return fit_classifier(space, rows, frontal[rows] > 0, settings)
 
 
-def predicted(regressor: KernelMachine | Manifold, described: Described) -> HostArray:
+def predicted(regressor: Regressor, described: Described) -> HostArray:
     """Return the rotations of described faces, in their photos."""
     return described.to_photo(regressor.predict(described.descriptors))
 
@@ -83,7 +83,7 @@ def fit_estimator(method: Method, seen: Sightings, labels: Labels, base: Estimat
     held_out = np.zeros(len(useful), bool)
     held_out[useful] = is_held_out(lesson.labels.subjects[useful])
     space, estimator = lesson.space(method, device), replace(base, known=known, classifier=None)
-    rows = None if len(held_out) < _FEW_FACES else np.flatnonzero(~held_out)
+    rows = None if len(held_out) < FEW_FACES else np.flatnonzero(~held_out)
     if any(known):
         regressor = lesson.fit(method, space, np.flatnonzero(~held_out))
         rotations = predicted(regressor, lesson.described[held_out])

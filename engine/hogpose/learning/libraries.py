@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
-from sklearn import config_context, kernel_approximation, linear_model, neighbors, svm
+from sklearn import config_context, kernel_approximation, linear_model, mixture, neighbors, svm
 from sklearn.metrics.pairwise import rbf_kernel
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -134,3 +134,12 @@ def joint_regression(
     kernel_rows = rbf_kernel(features[_CHECKED], mapping.components_, gamma)
     check(kernel_rows @ coefficients.T + intercepts, fitted[_CHECKED], ridge)
     return mapping.components_, coefficients, intercepts
+
+
+def gaussian_mixture(
+    features: HostArray, components: int, ridge: float
+) -> tuple[HostArray, HostArray, HostArray]:
+    """Return the weights, the means and the full covariances. cuML has no mixtures."""
+    # The tolerance is on the log likelihood of a sample, which here is in the hundreds.
+    fitted = mixture.GaussianMixture(components, reg_covar=ridge, tol=0.2, random_state=0).fit(features)
+    return fitted.weights_, fitted.means_, fitted.covariances_

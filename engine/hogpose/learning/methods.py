@@ -1,15 +1,15 @@
 """The methods of Straka's thesis (2009), and their settings. Its own are the defaults."""
 
-from dataclasses import dataclass, fields, replace
-from math import inf, prod
-from typing import Any
+from dataclasses import dataclass, fields
+from math import prod
 
 import numpy as np
 
 from hogpose.descriptors import Descriptor
+from hogpose.learning.adjustable import Adjustable
 from hogpose.learning.eigenmaps import ManifoldSettings
 from hogpose.learning.examples import Jitter
-from hogpose.learning.sightings import Look
+from hogpose.learning.looks import Look
 from hogpose.learning.svr import SvrSettings
 from hogpose.settings import SettingError
 from hogpose_kernels.devices import HostArray
@@ -41,10 +41,9 @@ _APPLIES_TO = {
 
 
 @dataclass(frozen=True)
-class Method:
+class Method(Adjustable):
     """docs/training.md describes the settings. None stands for the method's own default."""
 
-    name: str
     window: float = WINDOW_PX
     cell: int | None = None
     block: int = 4
@@ -73,8 +72,7 @@ class Method:
             value = getattr(self, field.name)
             if value != field.default and self.name not in _APPLIES_TO.get(field.name, NAMES):
                 raise SettingError(f"{self.name} has no setting {field.name}")
-            if value is not None and not isinstance(value, bool) and not 0 < value < inf:
-                raise SettingError(f"{field.name} must be positive, not {value}")
+        self.check_positive()
         if (self.nu or 0) > 1 or (self.nu and self.epsilon):
             raise SettingError("nu must be at most 1, and cannot be given with epsilon")
         try:
@@ -128,13 +126,3 @@ class Method:
         bell = np.exp(-0.5 * (places / self.centre) ** 2)
         weights = np.einsum("ac,bd->abcd", bell, bell).ravel().repeat(depth // block**2)
         return np.maximum(weights / np.sqrt(np.mean(weights**2)), 1e-3)
-
-    def changed(self, **settings: Any) -> "Method":
-        kinds: dict[str, Any] = {field.name: field.type for field in fields(self)[1:]}
-        for name, value in settings.items():
-            if name not in kinds:
-                raise SettingError(f"there is no setting {name}; there are {', '.join(kinds)}")
-            fits = isinstance(value, kinds[name]) or (isinstance(value, int) and isinstance(0.0, kinds[name]))
-            if not fits or isinstance(value, bool) != (kinds[name] is bool):
-                raise SettingError(f"{name} cannot be {value!r}")
-        return replace(self, **settings)

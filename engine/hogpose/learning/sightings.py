@@ -1,18 +1,19 @@
 """Labelled faces as a detector aligns them: their descriptors, or small scenes around them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from hogpose.descriptors import Descriptor
 from hogpose.detection.alignment import Faces
 from hogpose.geometry.rotations import from_angles, mirrored, nearest_rotations, to_angles, turned
 from hogpose.geometry.windows import from_boxes, moved, to_frame
 from hogpose.images import Picture
 from hogpose.labels import LabelledFaces, Labels, eyes_as_landmarks
-from hogpose.learning.examples import Jitter, look_left
+from hogpose.learning.examples import look_left
+from hogpose.learning.looks import Look, NoseLook, nose_windows
 from hogpose.models.model import Model, split_into_trips
+from hogpose.rgbd.frames import Frames
 from hogpose.settings import Settings
 from hogpose_kernels.crop import crop
 from hogpose_kernels.devices import Array, HostArray, namespace, to_host
@@ -20,17 +21,6 @@ from hogpose_kernels.pyramid import Pyramid
 
 _SCENE_PX, _WINDOW_PX = 160, 96
 _NEAR_BOX = 0.25
-
-
-@dataclass(frozen=True)
-class Look:
-    """A way to describe each face."""
-
-    descriptor: Descriptor
-    one_sided: bool = False
-    jitter: Jitter | None = None
-    shift: tuple[float, float] = (0, 0)
-    """Of the window, in its sides."""
 
 
 @dataclass(frozen=True)
@@ -108,11 +98,11 @@ def _describe(look: Look, pyramid: Pyramid, faces: Faces, rng: np.random.Generat
     descriptors = np.empty((len(windows), np.prod(descriptor.grid)), np.float32)
     for step, rows in ((1, ~flipped), (-1, flipped)):
 
-        def describe(patches: Array, step: int = step) -> Array:
+        def each(patches: Array, step: int = step) -> Array:
             return descriptor.describe(patches[:, :, ::step])
 
         photos, own = xp.asarray(faces.photos[rows]), xp.asarray(windows[rows])
-        descriptors[rows] = to_host(descriptor.over_windows(describe, pyramid, photos, own))
+        descriptors[rows] = to_host(descriptor.over_windows(each, pyramid, photos, own))
     return Described(descriptors, windows[:, 3], flipped)
 
 
@@ -139,17 +129,28 @@ def sight(
     settings: Settings,
     looks: Sequence[Look],
     scenes: bool,
+    noses: Mapping[int, Sequence[float]],
 ) -> Iterator[Sightings]:
-    """Align each picture's boxes, or its best face. `numbers` has theirs, for each picture."""
+    """Align each picture's boxes, or its best face. `numbers` has theirs, for each picture.
+
+    `noses` has the labelled nose of each number, for looks that need depth.
+    """
     for indices in split_into_trips(enumerate(pictures), model.device):
         trip = [pictures[index] for index in indices]
         pyramid, found = model.find(trip, replace(settings, max_faces=1))
-        faces = Faces(*(to_host(getattr(found, field.name)) for field in fields(Faces)))
+        faces = found.on_host()
         boxes = [picture.boxes / picture.reduction for picture in trip if picture.boxes is not None]
         own = np.concatenate([numbers[index] for index in indices]).astype(np.int64)
-        rng = np.random.default_rng(own[0])
-        described = {look: _describe(look, pyramid, faces, rng) for look in looks}
+        rng, own, placed = np.random.default_rng(own[0]), own if boxes else own[faces.photos], {}
+        if with_depth := [look for look in looks if isinstance(look, NoseLook)]:
+            pyramid, labelled = Frames.of(pyramid, trip), np.reshape([noses[n] for n in own], (-1, 3))
+            placed = nose_windows(with_depth, pyramid, found, labelled, rng)
+        described = {}
+        for look in looks:
+            windows, usable = placed.get(look, (faces.windows, np.ones(len(own), bool)))
+            described[look] = _describe(look, pyramid, replace(faces, windows=windows), rng)
+            described[look].descriptors[~usable] = np.nan
         images = np.zeros((len(faces.photos), 0, 0), np.uint8)
         if scenes:
             images, faces = _scenes(pyramid, faces, np.concatenate(boxes) if boxes else None)
-        yield Sightings(replace(faces, photos=own if boxes else own[faces.photos]), described, images)
+        yield Sightings(replace(faces, photos=own), described, images)

@@ -13,9 +13,12 @@ from hogpose.detection.detector import Detector
 from hogpose.detection.tiles import Tile
 from hogpose.estimation import Estimator
 from hogpose.frontal import classified, verdicts
-from hogpose.geometry.rotations import to_angles
+from hogpose.geometry.cameras import Calibration
+from hogpose.geometry.rotations import nearest_rotations, to_angles
 from hogpose.geometry.windows import FACE_HEIGHT, from_boxes, to_boxes
 from hogpose.images import Picture, pictures
+from hogpose.rgbd.frames import Frames
+from hogpose.rgbd.spotting import Spotter
 from hogpose.settings import CROP_FACE, SMALLEST_FACE, Settings
 from hogpose_kernels.devices import Array, HostArray, device_of, namespace, to_host
 from hogpose_kernels.pyramid import Pyramid, build_pyramid
@@ -26,10 +29,11 @@ Spread: TypeAlias = Callable[[list[Tile]], list[HostArray]]
 BOX = ("x", "y", "w", "h")
 EYES = ("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y")
 ANGLES = ("yaw", "pitch", "roll")
+NOSE = ("nose_x_mm", "nose_y_mm", "nose_z_mm")
 MEASURES = (*BOX, "score", *EYES, *ANGLES, "expected_error")
 
 # Within the model a face is one row of numbers: its measures, these, and perhaps its descriptor.
-_ROW = (*MEASURES, "window_x", "window_y", "side", "turn", "logit", "frontal_score")
+_ROW = (*MEASURES, "window_x", "window_y", "side", "turn", "logit", "frontal_score", *NOSE)
 _WINDOW, _DESCRIPTOR = slice(_ROW.index("window_x"), _ROW.index("logit")), slice(len(_ROW), None)
 _LOGIT, _FRONTAL_SCORE = _ROW.index("logit"), _ROW.index("frontal_score")
 _LENGTHS = np.flatnonzero(np.isin(_ROW, (*BOX, *EYES, "window_x", "window_y", "side")))
@@ -38,6 +42,8 @@ _XS = np.flatnonzero([name.rpartition("_")[2] == "x" for name in _ROW])
 BATCH_PIXELS = {"cpu": 2_000_000, "cuda": 500_000_000}
 _SIZE_TOLERANCE = 0.8
 """A face is kept down to this share of the smallest wanted, since heights are estimates."""
+_WITHOUT_DEPTH = 2.0
+"""A given box without depth gets the aligner's pose, whose error is about so many times as large."""
 
 
 def stacked(table: Table, names: Sequence[str]) -> HostArray:
@@ -51,12 +57,26 @@ class Model:
     estimator: Estimator
     provenance: Mapping[str, Any]
     """How it was made: the method, the data and the settings."""
+    spotter: Spotter | None = None
+    """With one, the model needs depth. It proposes in place of the detector's filters."""
+
+    @property
+    def needs_depth(self) -> bool:
+        return self.spotter is not None
 
     @property
     def device(self) -> str:
         return device_of(self.estimator.error_weights)
 
-    def annotate(self, images: Array | Iterable[Array], boxes: Array | None = None, **settings: Any) -> Table:
+    def annotate(
+        self,
+        images: Array | Iterable[Array],
+        boxes: Array | None = None,
+        *,
+        depth: Array | Iterable[Array] | None = None,
+        calibration: Calibration | Iterable[Calibration] | None = None,
+        **settings: Any,
+    ) -> Table:
         """Find the faces in images and measure their poses.
 
         Parameters
@@ -64,15 +84,17 @@ class Model:
         images : a uint8 image, grey (h, w) or RGB (h, w, 3), or a stack or list of them; NumPy or CuPy
         boxes : x y w h. For one image, a box or a list of boxes; for several, one such entry for each, or
             None to search that image. A given box always gets a pose, and comes back unchanged.
+        depth, calibration : for an RGB-D model. A depth image for each image, and one calibration or one
+        each.
         **settings : the fields of `Settings`
 
         Returns
         -------
         Columns of NumPy arrays with a row for each face: `image` (its index), `face`, the box, `score`,
-        the eyes, the angles, `expected_error` and `frontal`. Found faces come best first, and given boxes
-        in their own order.
+        the eyes, the angles, `expected_error` and `frontal`, and from an RGB-D model the nose. Found faces
+        come best first, and given boxes in their own order.
         """
-        return self.measure(pictures(images, boxes), Settings(**settings))
+        return self.measure(pictures(images, boxes, depth, calibration), Settings(**settings))
 
     def measure(
         self,
@@ -89,11 +111,13 @@ class Model:
         spans = {
             index: tiling.SPAN
             for index, picture in enumerate(batch)
-            if tiling.is_large(picture, _smallest_face(picture, settings))
+            if not self.spotter and tiling.is_large(picture, _smallest_face(picture, settings))
         }
         image, rows = self._rows(batch, spans, settings, describe, spread)
         table = {"image": image, "face": np.arange(len(image)) - np.searchsorted(image, image)}
         table.update(zip(MEASURES, rows[:, : len(MEASURES)].T.copy(), strict=True))
+        if self.spotter:
+            table.update({name: rows[:, _ROW.index(name)].copy() for name in NOSE})
         table["frontal"] = verdicts(stacked(table, ANGLES), table["expected_error"], settings.frontal_limits)
         if self.estimator.classifier:
             scores = table["frontal_score"] = rows[:, _FRONTAL_SCORE]
@@ -140,7 +164,7 @@ class Model:
             except MemoryError:
                 if len(indices) > 1:
                     trips += indices[::2], indices[1::2]
-                elif face := _smallest_face(picture := batch[indices[0]], settings):
+                elif not self.spotter and (face := _smallest_face(picture := batch[indices[0]], settings)):
                     spans[indices[0]] = max(picture.pixels.shape) * picture.reduction / face / 3
                 else:
                     raise
@@ -180,6 +204,7 @@ class Model:
         """Return the aligned faces, in the decoded pixels. Either all of the pictures have boxes, or none."""
         pixels = [to_host(picture.pixels) if self.device == "cpu" else picture.pixels for picture in trip]
         pyramid = build_pyramid(pixels, self.device)
+        pyramid = Frames.of(pyramid, trip) if self.spotter else pyramid
         reductions = np.array([picture.reduction for picture in trip])
         if given := [picture.boxes for picture in trip if picture.boxes is not None]:
             photos = np.repeat(np.arange(len(trip)), [len(own) for own in given])
@@ -210,7 +235,10 @@ class Model:
         xp = namespace(pyramid.pixels)
         with np.errstate(divide="ignore"):
             least_logit = float(np.log(settings.min_score) - np.log1p(-settings.min_score))
-        faces = self.detector.detect(pyramid, smallest, least_logit)
+        if self.spotter and isinstance(pyramid, Frames):
+            faces = self.spotter.detect(self.detector, pyramid, smallest, least_logit)
+        else:
+            faces = self.detector.detect(pyramid, smallest, least_logit)
         least_sides = xp.asarray(smallest * _SIZE_TOLERANCE / FACE_HEIGHT)
         faces = faces[xp.flatnonzero(faces.windows[:, 2] >= least_sides[faces.photos])]
         if settings.max_faces is not None:
@@ -220,20 +248,35 @@ class Model:
 
     def _measures(self, pyramid: Pyramid, faces: Faces, describe: bool) -> Array:
         xp = namespace(pyramid.pixels)
-        rotations, classifier = self.estimator.rotations(pyramid, faces), self.estimator.classifier
+        classifier, framed, noses = (
+            self.estimator.classifier,
+            faces,
+            xp.zeros((len(faces.photos), 3), np.float32),
+        )
+        if self.spotter and isinstance(pyramid, Frames):
+            framed, noses, seen = self.spotter.centre(pyramid, faces)
+        rotations = self.estimator.rotations(pyramid, framed)
+        errors = self.estimator.expected_errors(faces, rotations)
+        if self.spotter:
+            rotations = xp.where(seen[:, None, None], rotations, nearest_rotations(faces.rotations))
+            errors = xp.where(seen, errors, self.estimator.expected_errors(faces, rotations) * _WITHOUT_DEPTH)
+            noses = xp.where(seen[:, None], noses, np.float32(np.nan))
         columns = [
             to_boxes(faces.windows, rotations),
             0.5 + 0.5 * xp.tanh(faces.logits[:, None] / 2),
             faces.eyes.reshape(len(rotations), 4),
             to_angles(rotations),
-            self.estimator.expected_errors(faces, rotations)[:, None],
+            errors[:, None],
             faces.windows,
             faces.logits[:, None],
             (classifier.scores(pyramid, faces) if classifier else xp.zeros_like(faces.logits))[:, None],
+            noses,
         ]
         if describe:
             descriptor = self.estimator.descriptor
-            columns.append(descriptor.over_windows(descriptor.describe, pyramid, faces.photos, faces.windows))
+            columns.append(
+                descriptor.over_windows(descriptor.describe, pyramid, faces.photos, framed.windows)
+            )
         return xp.concatenate(columns, axis=1)
 
 

@@ -1,7 +1,8 @@
 """Model files: a NumPy `.npz` of plain arrays, with a JSON description that says how they fit together.
 
 Nothing is pickled. The names in `_PARTS`, and the fields of those classes, are the format: a change to
-them needs a new `VERSION` and a migration. Version 1 lacks only parts, and fields that have defaults.
+them needs a new `VERSION` and a migration. An earlier version lacks only parts, and fields that have
+defaults.
 """
 
 import json
@@ -9,7 +10,7 @@ from dataclasses import fields
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 from zipfile import BadZipFile
 
 import numpy as np
@@ -22,14 +23,20 @@ from hogpose.estimation import Estimator, FrontalClassifier
 from hogpose.models.model import Model
 from hogpose.regressors.manifold import Manifold
 from hogpose.regressors.network import Layer, Network
+from hogpose.regressors.projected import Projected
 from hogpose.regressors.svr import KernelMachine
+from hogpose.rgbd.mixture import Mixture
+from hogpose.rgbd.relief import NoseDescriptor
+from hogpose.rgbd.spotting import Appearance, Spotter
 from hogpose_kernels.devices import HostArray, array_module, choose_device, to_host
 from hogpose_kernels.hog import HogSpec
 from hogpose_kernels.laplacian import LaplacianSpec
 from hogpose_kernels.lgo import LgoSpec
 
-FORMAT, VERSION = "hogpose-model", 2
-SHIPPED = ("default", "hog-svr")
+_Part = TypeVar("_Part")
+
+FORMAT, VERSION = "hogpose-model", 3
+SHIPPED = ("default", "hog-svr", "rgbd")
 
 _PARTS: dict[str, Any] = {
     "detector": Detector,
@@ -45,7 +52,13 @@ _PARTS: dict[str, Any] = {
     "rbf-svr": KernelMachine,
     "manifold": Manifold,
     "frontal-classifier": FrontalClassifier,
+    "nose-descriptor": NoseDescriptor,
+    "spotter": Spotter,
+    "appearance": Appearance,
+    "mixture": Mixture,
+    "projected": Projected,
 }
+_STAGES = ("detector", "estimator", "spotter")
 _NAMES = {kind: name for name, kind in _PARTS.items()}
 
 
@@ -80,14 +93,19 @@ def _built(description: Any, arrays: Any, device: str) -> Any:
     return _PARTS[description["part"]](**members)
 
 
+def placed(part: _Part, device: str) -> _Part:
+    """Return a copy of any part of a model on a device."""
+    arrays: dict[str, HostArray] = {}
+    return _built(_described(part, "", arrays), arrays, device)
+
+
 def save(model: Model, file: BinaryIO) -> None:
     arrays: dict[str, Any] = {}
     description = {
         "format": FORMAT,
         "version": VERSION,
         "provenance": model.provenance,
-        "detector": _described(model.detector, "detector", arrays),
-        "estimator": _described(model.estimator, "estimator", arrays),
+        **{stage: _described(getattr(model, stage), stage, arrays) for stage in _STAGES},
     }
     np.savez_compressed(file, description=np.array(json.dumps(description).encode()), **arrays)
 
@@ -100,7 +118,7 @@ def model_path(name_or_path: str | PathLike[str]) -> Path:
 
 
 def load(name_or_path: str | PathLike[str] = "default", device: str = "auto") -> Model:
-    """Load a shipped model, `default` or `hog-svr`, or a model file, onto `auto`, `cpu` or `cuda`."""
+    """Load a shipped model, `default`, `hog-svr` or `rgbd`, or a model file, onto `auto`, `cpu` or `cuda`."""
     path = model_path(name_or_path)
     return from_bytes(path.read_bytes(), choose_device(device), str(path))
 
@@ -111,8 +129,10 @@ def from_bytes(data: bytes, device: str, name: str) -> Model:
         with np.lib.npyio.NpzFile(BytesIO(data), allow_pickle=False) as arrays:
             description = json.loads(arrays["description"].item())
             if description["format"] == FORMAT and description["version"] <= VERSION:
-                stages = (_built(description[stage], arrays, device) for stage in ("detector", "estimator"))
-                return Model(next(stages), next(stages), description["provenance"])
+                stages = {
+                    name: _built(own, arrays, device) for name, own in description.items() if name in _STAGES
+                }
+                return Model(provenance=description["provenance"], **stages)
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
         raise ModelError(f"{name} is damaged, or is not a hogpose model ({error})") from error
     raise ModelError(

@@ -56,17 +56,29 @@ def cut_off(image: HostArray, window: HostArray, rng: np.random.Generator) -> No
                 rows[:edge] = rows[edge] if rng.random() < 0.6 else rng.choice([0, 255], p=[0.8, 0.2])
 
 
+def _exposed(light: HostArray, metered: float, rng: np.random.Generator) -> HostArray:
+    image = np.maximum(light / (metered + 1), 0) ** np.exp(rng.normal(0.05, 0.25))
+    image = image * np.clip(rng.normal(122, 34), 30, 200)
+    return np.minimum(image, 180) + 85 * np.tanh(np.maximum(image - 180, 0) / rng.uniform(85, 200))
+
+
+def filmed(
+    light: HostArray, x: float, y: float, camera: np.random.Generator, rng: np.random.Generator
+) -> HostArray:
+    """Turn light into a uint8 video frame that is metered at (x, y). `rng` gives only the noise."""
+    image = _exposed(light, cv2.getRectSubPix(light, (40, 40), (x, y)).mean(), camera).astype(np.float32)
+    image = cv2.GaussianBlur(image, (0, 0), camera.uniform(0.3, 1))
+    image += rng.standard_normal(image.shape, np.float32) * camera.uniform(0.3, 3)
+    return np.clip(image + 0.5, 0, 255).astype(np.uint8)
+
+
 def develop(canvas: HostArray, size: int, rng: np.random.Generator) -> HostArray:
     """Turn light into the uint8 `(size, size)` picture of some camera, good or bad."""
     image = cv2.resize(canvas, (size, size), interpolation=cv2.INTER_AREA)
     if rng.random() < 0.2:
         edge, bumps = rng.uniform(0.05, 1), rng.integers(3, 8)
         image *= 1 - rng.uniform(0.2, 0.8) * smoothstep(noise(rng, size, bumps, bumps), -edge, edge)
-    middle = image[size // 3 : -size // 3, size // 3 : -size // 3].mean() + 1
-    image = np.maximum(image / middle, 0) ** np.exp(rng.normal(0.05, 0.25)) * np.clip(
-        rng.normal(122, 34), 30, 200
-    )
-    image = np.minimum(image, 180) + 85 * np.tanh(np.maximum(image - 180, 0) / rng.uniform(85, 200))
+    image = _exposed(image, image[size // 3 : -size // 3, size // 3 : -size // 3].mean(), rng)
     if rng.random() < 0.4:
         image += (image - cv2.GaussianBlur(image, (0, 0), rng.uniform(0.7, 2))) * rng.uniform(0, 1.2)
     # A small face in a large photo has few pixels, and noise and compression on their scale.

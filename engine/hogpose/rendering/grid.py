@@ -29,6 +29,7 @@ class Sitter:
     """`(2, 3)`: the subject's left, then right."""
     window: tuple[HostArray, float]
     """Its centre and side."""
+    nose: HostArray | None = None
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from hogpose_kernels.devices import HostArray
 
 SCENE_SIZE = 160
 _CANVAS_SIZE = 240
+_AHEAD, _NOSE_TIP = np.eye(3), 30
 _FRONTAL_DEGREES = 12
 _TURNED_DEGREES = 22
 """A face turned further than this shows too little of its far side to be turned back."""
@@ -48,15 +49,20 @@ class Renderer:
         turns = np.abs(to_angles(np.array([photo.rotation for photo in self._photos]))[:, :2]).max(axis=1)
         return np.flatnonzero(turns < _FRONTAL_DEGREES)
 
-    def sitter(self, subject: int, cloth: Sequence[HostArray], rng: np.random.Generator) -> Sitter:
-        """Return one person, with a shape and things to wear that stay the same in every view."""
+    def sitter(
+        self, subject: int, cloth: Sequence[HostArray], rng: np.random.Generator, rotation: HostArray = _AHEAD
+    ) -> Sitter:
+        """Return one person, dressed, with shoulders that suit a head with this rotation."""
         photo = self._photos[subject]
         fit = self._head.fit(photo, self._bias)
         vertices = self._head.varied(fit.vertices, rng)
         textured = skin(self._head, photo, fit, vertices, rng)
-        surfaces = dressed(textured, self._head.neutral, skin_tone(photo), np.eye(3), cloth, rng)
+        surfaces = dressed(textured, self._head.neutral, skin_tone(photo), rotation, cloth, rng)
         eyes = np.array([vertices[self._head.landmarks[eye]].mean(axis=0) for eye in (LEFT_EYE, RIGHT_EYE)])
-        return Sitter(surfaces, eyes, self._head.window(vertices))
+        return Sitter(surfaces, eyes, self._head.window(vertices), vertices[self._head.landmarks[_NOSE_TIP]])
+
+    def tone(self, subject: int) -> float:
+        return skin_tone(self._photos[subject])
 
     def _scene(self, rng: np.random.Generator, photo_share: float) -> tuple[HostArray, ...]:
         subject = int(np.searchsorted(self._cumulative_odds, rng.random()))

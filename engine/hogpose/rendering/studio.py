@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -12,6 +13,13 @@ from hogpose.rendering.raster import Surface, draw, vertex_normals
 from hogpose_kernels.devices import HostArray
 
 _NECK_MM = np.array([0, -70, -10], np.float32)
+
+
+class View(Protocol):
+    @property
+    def rotation(self) -> HostArray: ...
+
+    def project(self, points: HostArray) -> HostArray: ...
 
 
 @dataclass(frozen=True)
@@ -69,7 +77,7 @@ def dressed(
 
 
 def photograph(
-    surfaces: list[Surface], camera: Camera, canvas: HostArray, contrast: float, rng: np.random.Generator
+    surfaces: list[Surface], camera: View, canvas: HostArray, contrast: float, rng: np.random.Generator
 ) -> None:
     """Paint over `canvas`, with one lamp that gives the share `contrast` of the light."""
     lamp = rng.normal([0, 0.45, 0.7], [0.8, 0.55, 0.5])

@@ -170,3 +170,11 @@ def clothes(rng: np.random.Generator, backgrounds: Sequence[HostArray]) -> Surfa
         below < rng.uniform(-10, 30), rng.uniform(10, 250), material(rng, backgrounds, _TEXTURE)
     )
     return _shell(_TORSO, _cut(texture, below > 0))
+
+
+def lump(rng: np.random.Generator, backgrounds: Sequence[HostArray]) -> Surface:
+    """A lamp, a ball or a vase: something that has a head's size and is none."""
+    heights = np.linspace(1, -1, 9)
+    radii = np.sqrt(1 - heights**2) ** rng.uniform(0.3, 1.5) * rng.uniform(60, 130) + 1
+    rings = np.column_stack([heights * rng.uniform(80, 160), radii, radii, -radii])
+    return _shell(rings, material(rng, backgrounds, _TEXTURE))

@@ -14,18 +14,18 @@ from hogpose.geometry.rotations import from_angles
 from hogpose.geometry.windows import to_boxes
 from hogpose.labels import Labels
 from hogpose.learning.photo_labels import with_full_yaw
-from hogpose.models.model import ANGLES
+from hogpose.models.model import ANGLES, NOSE
 from hogpose.settings import SettingError
 from hogpose_jobs import deadlines
 from hogpose_jobs.datasets.layouts import LAYOUTS, Layout
 from hogpose_jobs.errors import JobError
-from hogpose_jobs.inputs.cells import labelled_angles, labelled_truth
+from hogpose_jobs.inputs.cells import labelled_numbers, labelled_truth
 from hogpose_jobs.inputs.listing import Reading, list_into
 from hogpose_jobs.inputs.records import Input
 from hogpose_jobs.state.plan import Plan
 from hogpose_jobs.storage.locations import PathName, locate, shown
 from hogpose_jobs.storage.reading import find
-from hogpose_jobs.training.store import is_rendered, open_rendered
+from hogpose_jobs.training.store import FRAMES, is_rendered, open_rendered
 from hogpose_kernels.devices import HostArray
 
 _log = logging.getLogger(__name__)
@@ -51,6 +51,16 @@ class Dataset:
     @property
     def boxes(self) -> HostArray:
         return np.array([own.box or (nan,) * 4 for own in self.inputs], float).reshape(-1, 4)
+
+    @property
+    def noses(self) -> HostArray:
+        """Millimetres in the colour camera, or NaN."""
+        return np.array([labelled_numbers(own, NOSE) for own in self.inputs]).reshape(-1, 3)
+
+    @property
+    def sequences(self) -> list[str]:
+        """Empty where none is labelled."""
+        return [(own.labels or {}).get("sequence", "").strip() for own in self.inputs]
 
     @property
     def is_face(self) -> HostArray:
@@ -89,9 +99,9 @@ class Dataset:
         return narrowed.take(np.array([photo in staying for photo in photos], bool))
 
 
-def _listed(location: str) -> list[Input]:
+def _listed(location: str, depth: bool) -> list[Input]:
     with closing(Plan()) as plan, TemporaryDirectory(prefix="hogpose-") as indexes:
-        list_into(plan, [location], Reading(1, deadlines.DEFAULT_SECONDS), indexes)
+        list_into(plan, [location], Reading(1, deadlines.DEFAULT_SECONDS, depth), indexes)
         plan.match(0, retry_errors=False)
         return [own for todo in plan.todos() for own in todo.inputs]
 
@@ -99,17 +109,22 @@ def _listed(location: str) -> list[Input]:
 def _rendered(location: str, inputs: list[Input]) -> Dataset:
     store = open_rendered(location)
     angles, count = store["angles"][:], len(inputs)
+    frames = store.attrs["format"] == FRAMES
     labels = Labels(
-        with_full_yaw(angles, store["photographed"][:]), store["subjects"][:], np.full(count, nan)
+        angles if frames else with_full_yaw(angles, store["photographed"][:]),
+        store["subjects"][:],
+        np.full(count, nan),
     )
     dataset = Dataset(
         shown(location), inputs, labels, np.zeros(count, bool), made_with=dict(store.attrs["made_with"])
     )
-    return dataset.with_boxes(to_boxes(store["windows"][:], from_angles(angles)))
+    return dataset.with_boxes(
+        store["boxes"][:] if frames else to_boxes(store["windows"][:], from_angles(angles))
+    )
 
 
 def _labels(name: str, inputs: list[Input]) -> Labels:
-    angles = np.array([labelled_angles(own) for own in inputs]).reshape(-1, 3)
+    angles = np.array([labelled_numbers(own) for own in inputs]).reshape(-1, 3)
     values = angles[~np.isnan(angles)]
     if np.abs(values).max(initial=0) > 360:
         raise JobError(
@@ -126,15 +141,17 @@ def _labels(name: str, inputs: list[Input]) -> Labels:
     )
 
 
-def read_dataset(dataset: PathName) -> Dataset:
-    """Read a manifest, a Zarr store, or a folder in the layout of a public set."""
+def read_dataset(dataset: PathName, depth: bool = False) -> Dataset:
+    """Read a manifest, a Zarr store, or a folder in the layout of a public set; with its depth, if asked."""
     location = locate(dataset)
-    name, inputs, left_out, layout = shown(location), _listed(location), 0, None
+    name, inputs, left_out, layout = shown(location), _listed(location, depth), 0, None
+    if depth and not any(own.depth for own in inputs):
+        raise JobError(shown(f"nothing in {name} has usable depth; {inputs[0].source}: {inputs[0].error}"))
     if is_rendered(location):
         return _rendered(location, inputs)
     if not any(own.labels or own.box for own in inputs):
         for layout in LAYOUTS:
-            labelled = [layout.labelled(own) for own in inputs if find(layout.label_of(own))]
+            labelled = [layout.labelled(own) for own in inputs if find(layout.label_of(own.source))]
             if any(labelled):
                 inputs, left_out = list(filter(None, labelled)), len(inputs) - sum(map(bool, labelled))
                 _log.info(

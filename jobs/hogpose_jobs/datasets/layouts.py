@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from hogpose.images import checked_box
 from hogpose.models.model import ANGLES
+from hogpose_jobs.datasets import biwi
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.inputs.records import Input
 from hogpose_jobs.storage.locations import is_url, shown
@@ -56,29 +58,34 @@ def _in_aflw_order(angles: HostArray) -> HostArray:
     return np.column_stack([yaw, pitch, roll])
 
 
+def _beside(suffix: str, photo: str) -> str:
+    return os.path.splitext(photo)[0] + suffix
+
+
 class Layout(NamedTuple):
     name: str
-    suffix: str
-    """Of the label file beside each photo."""
+    label_of: Callable[[str], str]
+    """From a photo's location to that of its label file."""
     read: Callable[[Input, str], Input | None]
     own_order: Callable[[HostArray], HostArray] | None = None
     """Gives the angles in which the set's errors are usually taken."""
-
-    def label_of(self, photo: Input) -> str:
-        return os.path.splitext(photo.source)[0] + self.suffix
+    euler_order: str = "YXZ"
+    camera_axes: bool = False
+    """Its errors are taken in the camera's axes."""
 
     def labelled(self, photo: Input) -> Input | None:
         try:
-            return self.read(photo, self.label_of(photo))
+            return self.read(photo, self.label_of(photo.source))
         except (KeyError, MatReadError, OSError, ValueError) as error:
             raise JobError(
-                f"{shown(self.label_of(photo))} is not a label of {self.name} ({error!r})"
+                f"cannot use {shown(self.label_of(photo.source))} as a label of {self.name} ({error!r})"
             ) from error
 
 
 LAYOUTS = (
-    Layout("AFLW2000 or 300W-LP", ".mat", _aflw, _in_aflw_order),
-    Layout("Pointing'04", ".txt", _pointing),
+    Layout("AFLW2000 or 300W-LP", partial(_beside, ".mat"), _aflw, _in_aflw_order, "XYZ"),
+    Layout("Biwi", biwi.label_of, biwi.labelled, biwi.in_own_order, "ZYX", camera_axes=True),
+    Layout("Pointing'04", partial(_beside, ".txt"), _pointing),
 )
 
 
@@ -88,6 +95,6 @@ def with_angles(photo: Input) -> Input:
         return photo
     for layout in LAYOUTS:
         with suppress(JobError):  # Other programs keep files of these suffixes beside photos, too.
-            if os.path.isfile(layout.label_of(photo)) and (labelled := layout.labelled(photo)):
+            if os.path.isfile(layout.label_of(photo.source)) and (labelled := layout.labelled(photo)):
                 return photo._replace(labels=labelled.labels)
     return photo

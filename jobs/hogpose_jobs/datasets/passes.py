@@ -10,15 +10,20 @@ from typing import Any
 import numpy as np
 
 from hogpose import Settings
-from hogpose.images import Picture
-from hogpose.learning.sightings import Look, Sightings, joined, sight
-from hogpose.models.model import ANGLES, BOX, stacked
+from hogpose.learning.looks import Look
+from hogpose.learning.sightings import Sightings, joined, sight
+from hogpose.models.model import ANGLES, BOX, NOSE, stacked
+from hogpose.models.storage import placed
+from hogpose.rgbd.frames import Frames
+from hogpose.rgbd.spotting import Appearance
+from hogpose.settings import SettingError
 from hogpose_jobs import deadlines
 from hogpose_jobs.datasets.dataset import Dataset
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.execution import batches, runner
 from hogpose_jobs.execution.annotator import Annotator, Work
 from hogpose_jobs.execution.shards import BYTES_A_SECOND, Shards
+from hogpose_jobs.inputs.cells import labelled_numbers
 from hogpose_jobs.inputs.fetching import Failure, Outcome, Request
 from hogpose_jobs.inputs.records import Input
 from hogpose_jobs.outputs.pictures import PictureFolders
@@ -26,11 +31,16 @@ from hogpose_jobs.progress import ERRORS_LOGGED, progress
 from hogpose_jobs.state.plan import LEAST_WEIGHT, Todo
 from hogpose_jobs.storage.locations import PathName, shown
 from hogpose_jobs.stored_models import StoredModel
-from hogpose_kernels.devices import HostArray, choose_device
+from hogpose_kernels.devices import HostArray, choose_device, to_host
+from hogpose_kernels.pyramid import build_pyramid
 
 _log = logging.getLogger(__name__)
 
-COLUMNS = (*BOX, "score", *ANGLES, "expected_error", "frontal_score")
+COLUMNS = (*BOX, "score", *ANGLES, "expected_error", "frontal_score", *NOSE)
+MEASURED_ANGLES, MEASURED_NOSE = (
+    slice(COLUMNS.index("yaw"), COLUMNS.index("roll") + 1),
+    slice(-len(NOSE), None),
+)
 
 
 def photos_of(dataset: Dataset, rows: HostArray) -> list[list[int]]:
@@ -38,7 +48,7 @@ def photos_of(dataset: Dataset, rows: HostArray) -> list[list[int]]:
 
     def photo(row: int) -> tuple[object, ...]:
         own = dataset.inputs[row]
-        return own.source, own.address, own.member, own.error and row
+        return *own.photo, own.error and row
 
     return [list(group) for _, group in groupby(rows.tolist(), photo)]
 
@@ -47,7 +57,7 @@ def _measure(annotator: Annotator, shard: Sequence[Request]) -> list[HostArray |
     results: dict[int, HostArray | Failure] = {}
     for batch in annotator.decoded(shard):
         faces, bounds = batches.measure(list(batch.values()), annotator.measure)
-        rows = stacked({"frontal_score": np.full(bounds[-1], np.nan)} | faces, COLUMNS)
+        rows = stacked(dict.fromkeys(COLUMNS, np.full(bounds[-1], np.nan)) | faces, COLUMNS)
         for (index, own), start, end in zip(batch.items(), bounds, bounds[1:], strict=False):
             results[index] = own.photo if isinstance(own.photo, Failure) else rows[start:end]
     return [results[index] for index in range(len(shard))]
@@ -66,10 +76,26 @@ def _sight(looks: Sequence[Look], scenes: bool, annotator: Annotator, shard: Seq
             boxed = [own for own in inputs if own.box]
             for group in filter(None, [boxed, *([own] for own in inputs if not own.box)]):
                 boxes = np.array([own.box for own in group]) if group is boxed else None
-                pictures.append(Picture(photo.pixels, boxes, photo.reduction))
+                pictures.append(photo.picture(boxes))
                 numbers.append([int(str(own.id)) for own in group])
-        parts += sight(annotator.model, pictures, numbers, annotator.work.settings, looks, scenes)
+        noses = {
+            int(str(own.id)): labelled_numbers(own, NOSE) for one in batch.values() for own in one.inputs
+        }
+        parts += sight(annotator.model, pictures, numbers, annotator.work.settings, looks, scenes, noses)
     return [*failures, *([joined(parts)] if parts else [])]
+
+
+def _spot(spotters: Sequence[Appearance], annotator: Annotator, shard: Sequence[Request]) -> list[HostArray]:
+    noses, device = np.full((len(shard), len(spotters), 3), np.nan), annotator.model.device
+    spotters = [placed(own, device) for own in spotters]
+    for batch in annotator.decoded(shard):
+        photos = {index: own.photo for index, own in batch.items() if not isinstance(own.photo, Failure)}
+        if pictures := [photo.picture(None) for photo in photos.values()]:
+            frames = Frames.of(build_pyramid([own.pixels for own in pictures], device), pictures)
+            for column, spotter in enumerate(spotters):
+                owners, points = map(to_host, spotter.best(frames))
+                noses[np.array(list(photos))[owners], column] = points
+    return list(noses)
 
 
 def _painted(annotator: Annotator, shard: Sequence[Request]) -> list[HostArray | Failure]:
@@ -109,6 +135,11 @@ class Bench:
         search, where = Settings(**settings), runner.Where(workers, scheduler)
         return cls(StoredModel.read(model), device if scheduler else choose_device(device), where, search)
 
+    def to_train(self, method: str) -> "Bench":
+        if self.model.on_cpu.needs_depth and method != "rgbd":
+            raise SettingError(f"{self.model.name} needs depth, so {method} cannot be built on it")
+        return self
+
     def _over(self, photos: list[list[Input]], task: Callable[..., list[Any]]) -> Iterator[Any]:
         todos = [Todo(inputs, [], max(inputs[0].size, LEAST_WEIGHT)) for inputs in photos]
         weight, logged = sum(todo.weight for todo in todos), 0
@@ -139,7 +170,7 @@ class Bench:
     def sight(self, dataset: Dataset, looks: Sequence[Look] = (), scenes: bool = False) -> Sightings:
         """Align the dataset's faces: from their boxes, or else as the best found in their photos."""
         groups = photos_of(dataset, np.flatnonzero(dataset.is_face))
-        photos = [[dataset.inputs[row]._replace(id=str(row), labels=None) for row in rows] for rows in groups]
+        photos = [[dataset.inputs[row]._replace(id=str(row)) for row in rows] for rows in groups]
         task = partial(_sight, list(dict.fromkeys(looks)), scenes)
         if not (parts := [own for own in self._over(photos, task) if isinstance(own, Sightings)]):
             raise JobError(f"{dataset.name} has no labelled face that can be read")
@@ -149,6 +180,10 @@ class Bench:
                 "%d of %d labelled faces were unreadable or not found", missed, sum(map(len, groups))
             )
         return seen
+
+    def spot(self, photos: list[list[Input]], spotters: Sequence[Appearance]) -> HostArray:
+        """Return `(photos, spotters, 3)`: the centre of the best window, or NaN."""
+        return np.array(list(self._over(photos, partial(_spot, spotters))))
 
     def without_faces(self, dataset: Dataset, most: int) -> list[HostArray]:
         """Return some of the dataset's photos, with every box painted over."""

@@ -12,9 +12,11 @@ from joblib import cpu_count
 
 from hogpose import Model, Settings
 from hogpose.detection.tiles import Tile
+from hogpose.geometry.cameras import Calibration, Lens
 from hogpose.images import Picture
 from hogpose.models.model import BATCH_PIXELS, Table
 from hogpose.models.storage import from_bytes
+from hogpose.rgbd.depth import Depth
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.execution import batches
 from hogpose_jobs.execution.batches import Decoded
@@ -84,7 +86,8 @@ class Annotator:
 
     def warm_up(self) -> None:
         """Load the kernels, while the first decoder starts."""
-        self.measure([Picture(np.zeros((64, 64), np.uint8), np.array([[0, 0, 64, 64]]))])
+        depth = Depth(np.zeros((64, 64), np.uint16), Calibration(Lens(64, 64, 32, 32)))
+        self.measure([Picture(np.zeros((64, 64), np.uint8), np.array([[0, 0, 64, 64]]), 1, depth)])
 
     def decoded(self, shard: Sequence[Request]) -> Iterator[dict[int, Decoded]]:
         """Yield a batch at a time, by index in the shard. Its pixels last until the next is asked for."""

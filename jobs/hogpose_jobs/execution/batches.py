@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from hogpose.images import Picture
-from hogpose.models.model import BOX, MEASURES, Table
+from hogpose.models.model import BOX, MEASURES, NOSE, Table
 from hogpose_jobs.inputs.fetching import Failure
 from hogpose_jobs.inputs.photos import Photo
 from hogpose_jobs.inputs.records import Input
@@ -17,7 +17,7 @@ from hogpose_kernels.devices import HostArray
 
 _FACTS = ("source", "member", "frame", "time", "id", "width", "height", "status", "error")
 """The columns that a row has with or without a face."""
-_DECIMALS = {name: 6 if name == "score" else 3 for name in MEASURES}
+_DECIMALS = {name: 6 if name == "score" else 3 for name in (*MEASURES, *NOSE)}
 
 
 class Decoded(NamedTuple):
@@ -28,13 +28,9 @@ class Decoded(NamedTuple):
         """One picture for the given boxes and then one to search, as far as they are needed."""
         if isinstance(self.photo, Failure):
             return []
-        boxes, pixels, reduction = (
-            [own.box for own in self.inputs if own.box],
-            self.photo.pixels,
-            self.photo.reduction,
-        )
-        given = [Picture(pixels, np.array(boxes), reduction)] if boxes else []
-        return [*given, Picture(pixels, None, reduction)] if len(boxes) < len(self.inputs) else given
+        boxes = [own.box for own in self.inputs if own.box]
+        given = [self.photo.picture(np.array(boxes))] if boxes else []
+        return [*given, self.photo.picture(None)] if len(boxes) < len(self.inputs) else given
 
 
 def measure(batch: Sequence[Decoded], measured: Callable[[list[Picture]], Table]) -> tuple[Table, HostArray]:
@@ -45,8 +41,8 @@ def measure(batch: Sequence[Decoded], measured: Callable[[list[Picture]], Table]
     bounds = np.searchsorted(photos, np.arange(len(batch) + 1))
     faces["face"] = np.arange(len(photos)) - bounds[photos]
     given = np.array([picture.boxes is not None for own in pictures for picture in own], bool)[faces["image"]]
-    for name, decimals in _DECIMALS.items():
-        faces[name] = np.where(given & (name in BOX), faces[name], faces[name].round(decimals))
+    for name in _DECIMALS.keys() & faces.keys():
+        faces[name] = np.where(given & (name in BOX), faces[name], faces[name].round(_DECIMALS[name]))
     return faces, bounds
 
 
@@ -67,9 +63,8 @@ def rows(batch: Sequence[Decoded], faces: Table, bounds: HostArray) -> tuple[pa.
             facts += [(*where, own.id and shown(own.id), *size, status, error)] * counts[-1]
     columns = dict(zip(_FACTS, zip(*facts, strict=True), strict=True))
     indices = pa.array(chosen, pa.int64())
-    columns.update(
-        {name: pa.array(faces[name], mask=np.isnan(faces[name])).take(indices) for name in MEASURES}
-    )
+    for name in _DECIMALS.keys() & faces.keys():
+        columns[name] = pa.array(faces[name], mask=np.isnan(faces[name])).take(indices)
     columns.update({name: pa.array(faces[name]).take(indices) for name in ("face", "frontal")})
     empty = pa.nulls(len(indices))
     table = pa.table({name: columns.get(name, empty) for name in SCHEMA.names}, SCHEMA)

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Self
 
-from hogpose_jobs.inputs.fetching import Request, fetch
+from hogpose_jobs.inputs.fetching import Request, fetch, fetch_depth
 from hogpose_jobs.state.plan import Todo
 from hogpose_jobs.streams import groups
 
@@ -22,7 +22,8 @@ class Shard(list[Request]):
     def __init__(self, todos: list[Todo]) -> None:
         requests = (Request(todo.inputs) for todo in todos)
         super().__init__(
-            own._replace(data=fetch(own, "RGB")) if own.inputs[0].serial else own for own in requests
+            Request(own.inputs, fetch(own, "RGB"), fetch_depth(own)) if own.inputs[0].serial else own
+            for own in requests
         )
         self.todos = todos
 

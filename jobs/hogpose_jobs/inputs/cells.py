@@ -6,13 +6,17 @@ from math import nan
 from typing import Any
 
 from hogpose.images import Box, checked_box
-from hogpose.models.model import ANGLES, BOX
+from hogpose.models.model import ANGLES, BOX, NOSE
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.inputs.records import Input
 from hogpose_jobs.storage.locations import shown
 
 WORDS = ("subject", "frontal", "iscrowd")
 LABELS = (*ANGLES, *WORDS)
+DEPTH_LABELS = ("sequence", *NOSE)
+INTRINSICS = ("fx", "fy", "cx", "cy")
+SENSOR = ("depth", "depth_unit", "calibration", *INTRINSICS)
+EXTRAS = (*LABELS, *DEPTH_LABELS, *SENSOR)
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 _TRUTHS = {
@@ -37,7 +41,7 @@ def known_columns(names: Iterable[str], needs_source: bool = True) -> dict[str, 
         columns = {name: spelling for name, spelling in columns.items() if name not in BOX}
     elif 0 < len(missing) < len(BOX):
         raise ValueError(f"a box needs the columns x, y, w and h; missing: {', '.join(missing)}")
-    return columns | {name: spelling for name, spelling in spelt if name in LABELS}
+    return columns | {name: own for name, own in spelt if name in (EXTRAS if needs_source else LABELS)}
 
 
 def number(name: str, cell: str) -> float:
@@ -64,16 +68,17 @@ def _box(row: dict[str, Any]) -> Box | None:
 def described(photo: Input, place: str, row: dict[str, Any]) -> Input:
     """Add a row's cells to its photo. `place` says where the row is, for an error."""
     identifier = None if row.get("id") in (None, "") else str(row["id"])
-    labels = {name: str(row[name]) for name in LABELS if row.get(name) is not None} or None
+    labels = {name: str(row[name]) for name in LABELS if row.get(name) is not None}
+    labels |= {name: str(row[name]) for name in DEPTH_LABELS if row.get(name) not in (None, "")}
     try:
-        return photo._replace(id=identifier, box=_box(row), labels=labels)
+        return photo._replace(id=identifier, box=_box(row), labels=labels or None)
     except ValueError as error:
         return photo._replace(id=identifier, error=f"{place}: {error}")
 
 
-def labelled_angles(own: Input) -> list[float]:
+def labelled_numbers(own: Input, names: Iterable[str] = ANGLES) -> list[float]:
     cells = {
-        name: (own.labels or {}).get(name, "").strip().removesuffix("°").replace("−", "-") for name in ANGLES
+        name: (own.labels or {}).get(name, "").strip().removesuffix("°").replace("−", "-") for name in names
     }
     try:
         return [nan if cell.lower() in BLANKS else number(name, cell) for name, cell in cells.items()]

@@ -6,10 +6,15 @@ from functools import lru_cache
 from io import BytesIO
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
+import numpy as np
+
+from hogpose.geometry.cameras import Calibration
+from hogpose.rgbd.depth import checked_depth
 from hogpose.settings import CROP_FACE, Settings
 from hogpose_jobs import deadlines
 from hogpose_jobs.errors import PhotoError
 from hogpose_jobs.inputs import containers
+from hogpose_jobs.inputs.depths import read_depth
 from hogpose_jobs.inputs.photos import Photo, decode_photo
 from hogpose_jobs.inputs.records import Input
 from hogpose_jobs.storage.locations import is_url
@@ -46,10 +51,11 @@ class Request(NamedTuple):
 
     inputs: list[Input]
     data: Data | None = None
-    """Already fetched, if the input is serial."""
+    depth: HostArray | Failure | None = None
+    """Both already fetched, if the input is serial."""
 
 
-@lru_cache(1)
+@lru_cache(2)
 def _reader(container: str, source: str, stamp: str | None) -> Any:
     # An address in a file that has changed could be that of another photo.
     if (facts := facts_of(source)).kind == "file" and facts.stamp != stamp:
@@ -80,6 +86,38 @@ def fetch(request: Request, mode: str = "L") -> Data:
         return failure_of(error)
 
 
+def fetch_depth(request: Request) -> HostArray | Failure | None:
+    photo = request.inputs[0]
+    if request.depth is not None or not photo.depth:
+        return request.depth
+    location, stamp, *_ = photo.depth
+    try:
+        return (
+            _reader("arrays", location, stamp).fetch(photo, "L") if photo.container else read_depth(location)
+        )
+    except (PhotoError, StorageError) as error:
+        return failure_of(error)
+
+
+def _with_depth(request: Request, photo: Photo | Failure) -> Photo | Failure:
+    if not (ranging := request.inputs[0].depth) or isinstance(photo, Failure):
+        return photo
+    if not isinstance(values := fetch_depth(request), np.ndarray):
+        return values or photo
+    *_, numbers, expected = ranging
+    if photo.turned:
+        return Failure("its EXIF tag turns it, and so depth and calibration may not fit; save it without")
+    if expected and expected != (sizes := (photo.width, photo.height, *values.shape[1::-1])):
+        said, found = (
+            "×".join(map(str, own[:2])) + " and " + "×".join(map(str, own[2:])) for own in (expected, sizes)
+        )
+        return Failure(f"the calibration is for colour and depth of {said}, and they are {found}")
+    try:
+        return photo._replace(depth=checked_depth(values, Calibration.of(numbers), photo.width, photo.height))
+    except ValueError as error:
+        return Failure(str(error))
+
+
 def decode(request: Request, data: Data, settings: Settings | None, mode: str = "L") -> Photo | Failure:
     """Decode a photo as small as the settings and its boxes allow or, without settings, at its full size."""
 
@@ -108,4 +146,4 @@ def decode_all(settings: Settings | None, requests: Sequence[Request]) -> Iterat
                 data = next(downloads)
         else:
             data = fetch(request)
-        yield decode(request, data, settings)
+        yield _with_depth(request, decode(request, data, settings))

@@ -20,6 +20,7 @@ from hogpose_jobs.inputs.containers.columns import USUAL_NAMES, image_column, op
 from hogpose_jobs.inputs.folders import Found, is_folder, is_photo, look_at, match, walk
 from hogpose_jobs.inputs.manifests import READERS, read_manifest
 from hogpose_jobs.inputs.records import Input
+from hogpose_jobs.inputs.sensors import Sensors
 from hogpose_jobs.state.plan import Plan
 from hogpose_jobs.storage.locations import PathName, is_private, is_url, locate, shown, suffix_of
 from hogpose_jobs.storage.reading import Facts, find
@@ -38,6 +39,7 @@ _LISTS = (".ods", ".txt", ".xls", ".xlsx")
 class Reading:
     frame_step: int
     decode_timeout: float
+    depth: bool = False
 
     def __post_init__(self) -> None:
         if self.frame_step < 1:
@@ -185,7 +187,12 @@ def list_into(
     """Put every input in a plan, and return how many there are."""
     with Sandboxes(_INDEXERS, reading.decode_timeout) as sandboxes:
         kept = indexes.Indexes(index_folder, sandboxes)
-        total = plan.add_inputs(_Listing(kept, reading.frame_step, is_output).inputs(names))
+        inputs = _Listing(kept, reading.frame_step, is_output).inputs(names)
+        if reading.depth:
+            inputs = ahead(Sensors().attached, inputs, _LOOKUPS, lambda own: is_url(own.source))
+        else:
+            inputs = (own._replace(depth=None) if own.depth else own for own in inputs)
+        total = plan.add_inputs(inputs)
     if not total:
         raise JobError("the inputs hold no photos")
     kept.prune()

@@ -12,7 +12,15 @@ import pyarrow as pa
 
 from hogpose.models.model import BOX
 from hogpose_jobs.errors import JobError
-from hogpose_jobs.inputs.cells import LABELS, THOUSANDS, described, known_columns
+from hogpose_jobs.inputs.cells import (
+    DEPTH_LABELS,
+    EXTRAS,
+    LABELS,
+    SENSOR,
+    THOUSANDS,
+    described,
+    known_columns,
+)
 from hogpose_jobs.inputs.containers.columns import open_parquet
 from hogpose_jobs.inputs.records import Input
 from hogpose_jobs.storage.locations import is_url, locate, shown, suffix_of
@@ -101,12 +109,13 @@ def _coco_rows(manifest: str) -> Rows:
         for face in coco.get("annotations", []):
             faces[face["image_id"]].append(face)
         for image in coco["images"]:
+            photo = {"source": image["file_name"], **{name: image[name] for name in SENSOR if name in image}}
             if not faces[image["id"]]:
-                yield f"image {image['id']}", {"source": image["file_name"]}
+                yield f"image {image['id']}", photo
             for face in faces[image["id"]]:
-                cells = {name: face.get(name) for name in ("id", *LABELS)}
+                cells = {name: face.get(name) for name in ("id", *LABELS, *DEPTH_LABELS)}
                 box = dict(zip(BOX, face["bbox"], strict=False))
-                yield f"annotation {face.get('id')}", {"source": image["file_name"], **cells, **box}
+                yield f"annotation {face.get('id')}", photo | cells | box
     except (KeyError, TypeError) as error:
         raise ValueError(f"it is not a whole COCO file ({type(error).__name__}: {error})") from error
 
@@ -121,7 +130,7 @@ READERS: dict[str, Callable[[str], Rows]] = {
 }
 
 
-def _source(folder: str, cell: Any) -> str:
+def path_in(folder: str, cell: Any) -> str:
     typed = os.fsdecode(cell) if isinstance(cell, bytes) else str(cell or "")
     if not typed or "\0" in typed:
         raise ValueError(f"source must be a path or a URL, not {typed!r}")
@@ -135,9 +144,11 @@ def read_manifest(manifest: str) -> Iterator[Input]:
     folder, name = os.path.split(manifest)
     try:
         for place, row in READERS[suffix_of(manifest)](manifest):
-            if any(cell not in (None, "") for column, cell in row.items() if column not in LABELS):
+            if any(cell not in (None, "") for column, cell in row.items() if column not in EXTRAS):
+                sensor = {name: str(row[name]).strip() for name in SENSOR if row.get(name) is not None}
                 try:
-                    photo = Input(_source(folder, row["source"]), repeats=True)
+                    photo = Input(path_in(folder, row["source"]), repeats=True)
+                    photo = photo._replace(sensor=sensor | {"folder": folder}) if sensor else photo
                 except ValueError as error:
                     photo = Input(manifest, error=f"{name}, {place}: {error}", repeats=True)
                 yield described(photo, f"{name}, {place}", row)

@@ -14,6 +14,8 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from hogpose.images import Picture
+from hogpose.rgbd.depth import Depth
 from hogpose.settings import ENOUGH_FACE
 from hogpose_jobs import deadlines
 from hogpose_jobs.errors import PhotoError
@@ -51,6 +53,12 @@ class Photo(NamedTuple):
     reduction: int
     """The file's pixels to one of `pixels`, along a side."""
     colour_profile: bytes | None
+    turned: bool = False
+    """By its EXIF tag."""
+    depth: Depth | None = None
+
+    def picture(self, boxes: HostArray | None) -> Picture:
+        return Picture(self.pixels, boxes, self.reduction, self.depth)
 
 
 def check_pixels(count: int) -> None:
@@ -188,4 +196,4 @@ def _decode(image: Image.Image, smallest_face: Callable[[int, int], float] | Non
         width, height = image.width * reduction, image.height * reduction
     image = _opaque_8_bit(image)
     pixels = np.asarray(image if image.mode == mode else image.convert(mode))
-    return Photo(pixels, width, height, reduction, profile)
+    return Photo(pixels, width, height, reduction, profile, turn is not None)

@@ -1,8 +1,11 @@
 """The unit that a job counts: one photo to search, or one box in a photo."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from hogpose.images import Box
+
+Ranging: TypeAlias = tuple[str, str | None, tuple[float, ...], tuple[int, ...]]
+"""A depth image's location and stamp, `Calibration.numbers`, and the sizes that the calibration is for."""
 
 
 class Input(NamedTuple):
@@ -28,4 +31,13 @@ class Input(NamedTuple):
     repeats: bool = False
     """It is a manifest's row, and is kept even if an equal input came before."""
     labels: dict[str, str] | None = None
-    """A manifest's cells of `cells.LABELS`, as written."""
+    """A manifest's cells of `cells.LABELS` and `cells.DEPTH_LABELS`, as written."""
+    sensor: dict[str, str] | None = None
+    """Its cells of `cells.SENSOR`, and the `folder` that their paths are relative to."""
+    depth: Ranging | None = None
+    """Only for a model that needs it."""
+
+    @property
+    def photo(self) -> tuple[object, ...]:
+        """What the inputs of one photo have in common."""
+        return self.source, self.address, self.member, self.depth

@@ -6,11 +6,11 @@ from typing import Any, BinaryIO
 
 import pyarrow.compute as pc
 
-from hogpose.models.model import ANGLES, BOX, EYES
+from hogpose.models.model import ANGLES, BOX, EYES, NOSE
 from hogpose_jobs.outputs.schema import FORMAT, OPENS_PHOTO, PHOTO, Pieces
 
 _PLACE = ("member", "frame", "time")
-_FACE = ("face", "score", *ANGLES, "expected_error", "frontal")
+_FACE = ("face", "score", *ANGLES, "expected_error", *NOSE, "frontal")
 _CATEGORY = {"id": 1, "name": "face", "keypoints": ["left_eye", "right_eye"], "skeleton": []}
 _LABELLED = 1
 """COCO's mark of a keypoint that has a position but may be hidden."""

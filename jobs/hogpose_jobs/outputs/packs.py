@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hogpose_jobs.inputs.cells import WORDS, labelled_angles
+from hogpose_jobs.inputs.cells import WORDS, labelled_numbers
 from hogpose_jobs.inputs.fetching import Failure
 from hogpose_jobs.inputs.photos import Photo
 from hogpose_jobs.inputs.records import Input
@@ -47,7 +47,7 @@ def _row(own: Input, offset: int, photo: Photo | Failure) -> tuple[object, ...]:
         shown(own.id or ""),
         own.box or (nan,) * 4,
         shown(photo.cause) if isinstance(photo, Failure) else "",
-        labelled_angles(own),
+        labelled_numbers(own),
         *(shown((own.labels or {}).get(name, "")) for name in WORDS),
     )
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import pyarrow as pa
 
-from hogpose.models.model import MEASURES
+from hogpose.models.model import MEASURES, NOSE
 
 FORMAT, VERSION = "hogpose-table", 1
 
@@ -21,7 +21,7 @@ SCHEMA = pa.schema(
         ("status", pa.string()),
         ("error", pa.string()),
         ("face", pa.int32()),
-        *((name, pa.float64()) for name in (*MEASURES, "nose_x_mm", "nose_y_mm", "nose_z_mm")),
+        *((name, pa.float64()) for name in (*MEASURES, *NOSE)),
         ("frontal", pa.string()),
     ]
 )

@@ -104,9 +104,10 @@ class Plan:
 
         for position, own in enumerate(inputs):
             file = _hash(os.fsencode(shown(own.source)))
-            photo = _hash(file + ascii((own.address, own.member, own.error, own.error and own.id)).encode())
+            files = file + ascii(own.depth).encode() if own.depth else file
+            photo = _hash(files + ascii((own.address, own.member, own.error, own.error and own.id)).encode())
             key = _hash(
-                file + ascii((own.stamp, own.address, own.id, own.box, own.error, own.member)).encode()
+                files + ascii((own.stamp, own.address, own.id, own.box, own.error, own.member)).encode()
             )
             usable = None if own.error else int.from_bytes(file[:8], signed=True)
             rows.append((position, position, photo, key, usable, max(own.size, LEAST_WEIGHT)))

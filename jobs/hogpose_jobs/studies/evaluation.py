@@ -13,19 +13,17 @@ import pyarrow.parquet as pq
 from hogpose import metrics
 from hogpose.models.model import ANGLES, BOX
 from hogpose_jobs.datasets.dataset import Dataset, read_dataset
-from hogpose_jobs.datasets.passes import COLUMNS, Bench, photos_of
+from hogpose_jobs.datasets.passes import COLUMNS, MEASURED_ANGLES, MEASURED_NOSE, Bench, photos_of
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.inputs.fetching import Failure
 from hogpose_jobs.storage.locations import PathName, shown
 from hogpose_jobs.studies import plots
+from hogpose_jobs.studies.protocols import check_sequences, comparable, localisation, sequences_of
 from hogpose_jobs.studies.results import FORMAT, VERSION, Results
 from hogpose_kernels.devices import HostArray
 
 _BOX, _SCORE = slice(len(BOX)), COLUMNS.index("score")
-_ANGLES, _FRONTAL_SCORE = (
-    slice(COLUMNS.index("yaw"), COLUMNS.index("roll") + 1),
-    COLUMNS.index("frontal_score"),
-)
+_FRONTAL_SCORE = COLUMNS.index("frontal_score")
 _LEAST_SCORE = 0.02
 """The search goes this low for the curve of precision over recall."""
 
@@ -74,19 +72,22 @@ def try_out(bench: Bench, dataset: Dataset, search: bool = True) -> Trial:
     return Trial(given, found, unreadable, np.concatenate(scores), np.concatenate(hits))
 
 
-def pose_figures(dataset: Dataset, measured: HostArray) -> dict[str, Any]:
+def pose_figures(dataset: Dataset, measured: HostArray, first_frame_zero: bool = False) -> dict[str, Any]:
     """Describe the errors of the faces that were measured, and count those that were not."""
     rows = np.flatnonzero(dataset.is_face & ~np.isnan(measured[:, _SCORE]))
-    angles, labels = measured[rows, _ANGLES], dataset.labels[rows]
-    ours, theirs = angles, labels.angles
-    if dataset.layout and dataset.layout.own_order and len(rows) and not np.isnan(angles).any():
-        ours, theirs = map(dataset.layout.own_order, (angles, labels.angles))
+    angles, labels = measured[rows, MEASURED_ANGLES], dataset.labels[rows]
+    pair = comparable(dataset, measured[:, MEASURED_ANGLES], measured[:, MEASURED_NOSE], first_frame_zero)
+    ours, theirs = (own[rows] for own in pair)
     return {
         "faces": len(rows),
         "missed": int(dataset.is_face.sum()) - len(rows),
         **metrics.pose_errors(ours, theirs),
-        "geodesic": metrics.geodesic_errors(angles, labels.angles),
-        "frontal_roc": metrics.frontal_rocs(angles, labels, measured[rows, _FRONTAL_SCORE]),
+        "geodesic": metrics.geodesic_errors(
+            *((ours, theirs) if first_frame_zero else (angles, labels.angles))
+        ),
+        "frontal_roc": {}
+        if first_frame_zero
+        else metrics.frontal_rocs(angles, labels, measured[rows, _FRONTAL_SCORE]),
     }
 
 
@@ -129,6 +130,7 @@ def evaluate(
     output: PathName | None = None,
     *,
     within: float | Sequence[float] | None = None,
+    first_frame_zero: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """Return a model's figures on a dataset, and write them with plots to the folder `output`.
@@ -136,25 +138,35 @@ def evaluate(
     `options` are those of `Bench.of`.
     """
     results, bench = Results.at(output), Bench.of(**options)
-    labelled = read_dataset(dataset).within(within)
+    labelled = read_dataset(dataset, bench.model.on_cpu.needs_depth).within(within)
     if not labelled.is_face.any():
         raise JobError(f"{labelled.name} has no labelled faces" + " in that range" * (within is not None))
-    trial = try_out(bench, labelled)
-    results.discard("errors.png", "roc.png", "detection.png")
+    if first_frame_zero:
+        check_sequences(labelled)
+    trial, model = try_out(bench, labelled), bench.model.on_cpu
+    results.discard("errors.png", "roc.png", "detection.png", "sequences.png")
     figures = {
         "dataset": labelled.name,
         "model": bench.model.name,
-        "euler_order": "XYZ"
-        if labelled.layout and labelled.layout.own_order and all(bench.model.on_cpu.estimator.known)
+        "euler_order": labelled.layout.euler_order
+        if labelled.layout and all(model.estimator.known)
         else "YXZ",
+        "first_frame_zero": first_frame_zero,
         "faces": int(labelled.is_face.sum()),
         "left_out": labelled.left_out,
         "without_faces": int((~labelled.is_face & ~labelled.ignored).sum()),
         "errors": int((trial.unreadable & ~labelled.ignored).sum()),
-        "found": (pose := pose_figures(labelled, trial.found)),
+        "found": (pose := pose_figures(labelled, trial.found, first_frame_zero)),
     }
+    if model.needs_depth:
+        figures["localisation"] = localisation(labelled, trial.found[:, MEASURED_NOSE])
+    if max(map(len, (runs := sequences_of(labelled)).values()), default=0) > 1:
+        pair = comparable(
+            labelled, trial.found[:, MEASURED_ANGLES], trial.found[:, MEASURED_NOSE], first_frame_zero
+        )
+        results.plot("sequences", plots.sequences(runs, *pair))
     if not np.isnan(labelled.boxes[labelled.is_face]).all():
-        figures["given_boxes"] = pose_figures(labelled, trial.given)
+        figures["given_boxes"] = pose_figures(labelled, trial.given, first_frame_zero)
         figures["detection"] = _detection(labelled, trial, bench.settings.min_score, results)
     if "mean" in pose:
         results.plot("errors", plots.errors_by_angle(pose))
@@ -180,5 +192,6 @@ def summary_rows(figures: dict[str, Any]) -> dict[str, dict[str, float]]:
                 **means,
                 **areas,
             }
-    rows["found"] |= {name: own for name, own in figures.get("detection", {}).items() if own is not None}
+    search = figures.get("detection", {}) | figures.get("localisation", {})
+    rows["found"] |= {name: own for name, own in search.items() if own is not None}
     return rows

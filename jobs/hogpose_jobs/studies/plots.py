@@ -10,6 +10,7 @@ from hogpose.models.model import ANGLES
 from hogpose_kernels.devices import HostArray
 
 _MARKED_DEGREES = (5, 10)
+_SEQUENCES = 3
 
 
 def panels(columns: int, rows: int = 1) -> tuple[Figure, Any]:
@@ -83,4 +84,20 @@ def table(title: str, rows: Mapping[str, Mapping[str, float]]) -> Figure:
         bars = axes.barh(list(rows), [row.get(name, np.nan) for row in rows.values()])
         axes.bar_label(bars, fmt="%.3g", padding=2)
         axes.set(xlabel=name, xmargin=0.25, ylim=(len(rows) - 0.5, -0.5))
+    return figure
+
+
+def sequences(rows: Mapping[str, HostArray], measured: HostArray, labelled: HostArray) -> Figure:
+    """Each angle over the frames of the longest few sequences."""
+    longest = sorted(rows, key=lambda name: -len(rows[name]))[:_SEQUENCES]
+    figure, axes = panels(len(ANGLES), len(longest))
+    for name, line in zip(longest, axes, strict=True):
+        for angle, own, ours, theirs in zip(
+            ANGLES, line, measured[rows[name]].T, labelled[rows[name]].T, strict=True
+        ):
+            own.plot(theirs, label="labelled")
+            own.plot(ours, ".", markersize=3, label="measured")
+            own.set_title(f"sequence {name}", parse_math=False)
+            own.set(xlabel="frame", ylabel=f"{angle}, °")
+    axes[0, 0].legend()
     return figure

@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from hogpose import metrics
-from hogpose.labels import Labels
 from hogpose.learning.examples import TrainingError
 from hogpose.learning.lessons import Lesson, folds_by_person, validate
 from hogpose.learning.methods import Method
+from hogpose.learning.rgbd import DepthMethod
 from hogpose.learning.space import MOST_EXACT
-from hogpose.models.model import ANGLES
+from hogpose.metrics import scored
 from hogpose.settings import SettingError
 from hogpose_jobs.datasets.dataset import Dataset, read_dataset
 from hogpose_jobs.datasets.passes import Bench
@@ -23,14 +22,17 @@ from hogpose_jobs.errors import JobError
 from hogpose_jobs.execution import runner
 from hogpose_jobs.progress import progress
 from hogpose_jobs.storage.locations import PathName
-from hogpose_jobs.studies import plots
+from hogpose_jobs.studies import plots, spotting
 from hogpose_jobs.studies.results import Results
+from hogpose_jobs.training.fitting import adjustable
 from hogpose_kernels.devices import HostArray, choose_device
 
 _MOST_CANDIDATES, _MOST_VALUES = 1000, 2 * 10**9
 _PAIRS_A_SECOND = 10**7
 """Of faces, in one fit on one core."""
 _PLOTTED = 30
+_GRID = {"c": (1, 4, 16, 64), "gamma": (2**-11, 2**-10, 2**-9, 2**-8)}
+_DEPTH_GRID = {"components": (3, 5, 8), "width": (130, 150, 170)}
 
 
 def _kit(device: str, spread: runner.Spread) -> AbstractContextManager[str]:
@@ -39,19 +41,6 @@ def _kit(device: str, spread: runner.Spread) -> AbstractContextManager[str]:
 
 def _validate(device: str, share: tuple[Lesson, list[Method], list[HostArray]]) -> list[HostArray]:
     return list(validate(*share, device))
-
-
-def scored(results: HostArray, labels: Labels) -> dict[str, float]:
-    """Return the mean error of each labelled angle and of all, and the area under the frontal ROC."""
-    pose, curves = (
-        metrics.pose_errors(results[:, :3], labels.angles),
-        metrics.frontal_rocs(results[:, :3], labels, results[:, 3]),
-    )
-    errors = {name: pose[name]["mean"] for name in ANGLES if name in pose} | (
-        {"mean": pose["mean"]} if pose else {}
-    )
-    curve = metrics.best_roc(curves)
-    return errors | ({"frontal area": curve["area"]} if curve else {})
 
 
 def cross_validate(
@@ -85,6 +74,27 @@ def cross_validate(
     )
 
 
+def _validate_with_depth(
+    bench: Bench, dataset: Dataset, methods: list[DepthMethod], folds: int
+) -> tuple[dict[Any, dict[str, float]], int]:
+    """Each method has its own search, so its misses are among its figures. The count is of those all
+    missed."""
+    try:
+        results = spotting.validated(bench, dataset, methods, folds)
+    except TrainingError as error:
+        raise JobError(f"cannot validate on {dataset.name}: {error}") from error
+    scores = {
+        method: spotting.figures(dataset, found) for method, found in zip(methods, results, strict=True)
+    }
+    return scores, int(np.isnan(results).all(axis=(0, 2)).sum())
+
+
+def _rank(figures: Mapping[str, float]) -> tuple[float, float]:
+    """Where settings change the search, whole percents of faces localised come before error."""
+    reached = figures.get("localised %", figures.get("found %", 0))
+    return -round(reached), figures.get("mean", -figures.get("frontal area", 0))
+
+
 def spelt(settings: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={str(value).lower()}" for name, value in settings.items()) or "the defaults"
 
@@ -99,24 +109,29 @@ def tune(
     within: float | Sequence[float] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Try every combination of the `settings`' values, or of some C and γ. `Bench.of` has the `options`."""
-    grid = settings or {"c": (1, 4, 16, 64), "gamma": (2**-11, 2**-10, 2**-9, 2**-8)}
+    """Try every combination of the `settings`' values, or of some usual ones. `Bench.of` has the
+    `options`."""
+    with_depth = method == "rgbd"
+    grid = settings or (_DEPTH_GRID if with_depth else _GRID)
     if folds < 2 or not 0 < prod(map(len, grid.values())) <= _MOST_CANDIDATES:
         raise SettingError(
             f"it takes at least 2 folds, and from 1 to {_MOST_CANDIDATES} combinations of settings"
         )
     combinations = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
-    candidates = {Method(method).changed(**own): own for own in combinations}
-    results, bench = Results.at(output), Bench.of(**options)
-    labelled = read_dataset(dataset).within(within)
+    candidates: dict[Any, dict[str, Any]] = {adjustable(method).changed(**own): own for own in combinations}
+    results, bench = Results.at(output), Bench.of(**options).to_train(method)
+    labelled = read_dataset(dataset, with_depth).within(within)
     if not labelled.labels.known.any() and np.isnan(labelled.labels.frontal).all():
         raise JobError(f"{labelled.name} has no angles and no frontal column")
     faces = np.flatnonzero(labelled.is_face)
-    values = sum(prod(descriptor.grid) for descriptor in {own.descriptor for own in candidates})
+    looks = {look for own in candidates for look in (own.looks if with_depth else [own.look])}
+    values = sum(prod(look.descriptor.grid) for look in looks)
     most = min(MOST_EXACT, _MOST_VALUES // values)
     labelled = labelled.take(np.random.default_rng(0).permutation(faces)[:most])
-    scores, missed = cross_validate(bench, labelled, list(candidates), folds)
-    ranked = sorted(scores, key=lambda own: scores[own].get("mean", -scores[own].get("frontal area", 0)))
+    scores, missed = (_validate_with_depth if with_depth else cross_validate)(
+        bench, labelled, list(candidates), folds
+    )
+    ranked = sorted(scores, key=lambda own: _rank(scores[own]))
     results.plot(
         "tuning",
         plots.table(

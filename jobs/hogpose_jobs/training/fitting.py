@@ -16,6 +16,7 @@ from hogpose.learning import methods
 from hogpose.learning.examples import Examples, TrainingError
 from hogpose.learning.lessons import CLEAREST, fit_estimator
 from hogpose.learning.methods import Method
+from hogpose.learning.rgbd import DepthLesson, DepthMethod
 from hogpose.learning.svr import MOST_APPROXIMATE
 from hogpose.settings import SettingError
 from hogpose_jobs.datasets.dataset import Dataset
@@ -25,10 +26,14 @@ from hogpose_jobs.training.assets import read_backgrounds
 from hogpose_jobs.training.store import read_store
 from hogpose_kernels.devices import choose_device
 
-METHODS = (*methods.NAMES, "hog-net", "detector")
-_MOST_EMBEDDED = 200_000
+METHODS = (*methods.NAMES, "hog-net", "rgbd", "detector")
+_MOST_EMBEDDED, _MOST_FRAMES = 200_000, 60_000
 _PAINTED_PHOTOS = 500
 _FEWEST_BY_EFFORT = 100
+
+
+def adjustable(method: str) -> Method | DepthMethod:
+    return DepthMethod() if method == "rgbd" else Method(method)
 
 
 @dataclass(frozen=True)
@@ -46,8 +51,8 @@ class Fitting:
             raise SettingError("backgrounds, a folder of photos without faces, go with the method detector")
         if not 0 < self.effort < inf or self.seed < 0:
             raise SettingError("the effort must be positive, and the seed at least 0")
-        if self.method in methods.NAMES:
-            Method(self.method).changed(**self.settings)
+        if self.method in (*methods.NAMES, "rgbd"):
+            adjustable(self.method).changed(**self.settings)
         elif self.settings:
             raise SettingError(f"{self.method} has no settings")
         elif not find_spec("torch"):
@@ -69,18 +74,34 @@ class Fitting:
             if self.method == "detector":
                 return self._detector(dataset, bench, rng, record)
             if not dataset.labels.known.any() and (
-                self.method == "hog-net" or np.isnan(dataset.labels.frontal).all()
+                self.method in ("hog-net", "rgbd") or np.isnan(dataset.labels.frontal).all()
             ):
                 raise TrainingError("it has no angles")
+            if self.method == "rgbd":
+                return self._rgbd(dataset, bench, rng, {**base.provenance, "estimator": record})
             fit = self._hog_net if self.method == "hog-net" else self._of_the_thesis
             return Model(base.detector, fit(dataset, bench, rng), {**base.provenance, "estimator": record})
         except TrainingError as error:
             raise JobError(f"cannot train on {dataset.name}: {error}") from error
 
+    def _scaled(self, samples: int) -> int:
+        return max(round(samples * self.effort), min(samples, _FEWEST_BY_EFFORT))
+
+    def _rgbd(
+        self, dataset: Dataset, bench: Bench, rng: np.random.Generator, provenance: dict[str, Any]
+    ) -> Model:
+        method, rows = DepthMethod().changed(**self.settings), np.flatnonzero(dataset.is_face)
+        wanted = self._scaled(method.samples or min(len(rows), _MOST_FRAMES))
+        dataset, device = dataset.take(rng.permutation(rows)[:wanted]), choose_device(bench.device)
+        seen = bench.sight(dataset, method.looks)
+        lesson = DepthLesson(
+            seen, dataset.labels[seen.faces.photos], np.arange(len(seen.faces.photos)), device
+        )
+        return lesson.model(method, bench.model.on_cpu.detector, provenance)
+
     def _of_the_thesis(self, dataset: Dataset, bench: Bench, rng: np.random.Generator) -> Estimator:
         method, rows = Method(self.method).changed(**self.settings), np.flatnonzero(dataset.is_face)
-        wanted = method.samples or len(rows)
-        wanted = max(round(wanted * self.effort), min(wanted, _FEWEST_BY_EFFORT))
+        wanted = self._scaled(method.samples or len(rows))
         rows = rng.permutation(rows)[: round(wanted / CLEAREST) if method.compact else wanted]
         if len(rows) > (most := _MOST_EMBEDDED if method.manifold else MOST_APPROXIMATE):
             raise TrainingError(

@@ -1,32 +1,33 @@
-"""A rendered set as a Zarr group, with one array for each field of `LabelledFaces`."""
+"""A rendered set as a Zarr group, with one array for each field of `LabelledFaces` or `LabelledFrames`."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, TypeAlias
 
-from hogpose.labels import LabelledFaces
+from hogpose.labels import LabelledFaces, LabelledFrames
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.storage.locations import shown
 from hogpose_jobs.storage.reading import find
 from hogpose_jobs.storage.stores import Appender, is_store, new_store, open_store
 from hogpose_jobs.storage.writing import replacing_folder
 
-FORMAT, VERSION = "hogpose-faces", 1
-CHUNK = 256
-"""Faces to a chunk."""
+FACES, FRAMES = "hogpose-faces", "hogpose-frames"
+VERSIONS = {FACES: 1, FRAMES: 1}
+CHUNK, FRAMES_CHUNK = 256, 16
+"""Rows to a chunk."""
 
-_NAMES = [field.name for field in fields(LabelledFaces)]
+Rendered: TypeAlias = LabelledFaces | LabelledFrames
 
 
-def write_store(location: str, parts: Iterable[LabelledFaces], made_with: Mapping[str, Any]) -> None:
+def write_store(location: str, kind: str, parts: Iterable[Rendered], made_with: Mapping[str, Any]) -> None:
     """The attribute `made_with` comes last, and marks the store as whole."""
     with replacing_folder(location) as folder:
-        group, arrays = new_store(folder, FORMAT, VERSION), dict[str, Appender]()
+        group, arrays = new_store(folder, kind, VERSIONS[kind]), dict[str, Appender]()
         for part in parts:
-            for name in _NAMES:
-                values = getattr(part, name)
+            for name, values in vars(part).items():
                 if name not in arrays:
-                    arrays[name] = Appender(folder, group, name, values.dtype, (CHUNK, *values.shape[1:]))
+                    rows = FRAMES_CHUNK if kind == FRAMES and values.ndim == 3 else CHUNK
+                    arrays[name] = Appender(folder, group, name, values.dtype, (rows, *values.shape[1:]))
                 arrays[name].append(values)
         for array in arrays.values():
             array.flush()
@@ -37,13 +38,13 @@ def is_rendered(location: str) -> bool:
     facts = find(location)
     return (
         bool(facts and facts.kind == "directory" and is_store(location))
-        and open_store(location).attrs.get("format") == FORMAT
+        and open_store(location).attrs.get("format") in VERSIONS
     )
 
 
 def open_rendered(location: str) -> Any:
     group = open_store(location)
-    if group.attrs["version"] > VERSION:
+    if group.attrs["version"] > VERSIONS[group.attrs["format"]]:
         raise JobError(
             f"{shown(location)} was written by a newer hogpose (format {group.attrs['version']}); upgrade"
         )
@@ -54,4 +55,4 @@ def open_rendered(location: str) -> Any:
 
 def read_store(location: str) -> LabelledFaces:
     group = open_rendered(location)
-    return LabelledFaces(*(group[name][:] for name in _NAMES))
+    return LabelledFaces(*(group[field.name][:] for field in fields(LabelledFaces)))

@@ -31,6 +31,7 @@ def train(
     fitting = Fitting(method, dict(settings or {}), effort, seed, Path(backgrounds) if backgrounds else None)
     if find(location := locate(output)) and not overwrite:
         raise JobError(f"{output} exists; choose another name, or pass --overwrite")
-    bench, labelled = Bench.of(**options), read_dataset(dataset).within(within)
+    bench = Bench.of(**options).to_train(method)
+    labelled = read_dataset(dataset, depth=method == "rgbd").within(within)
     with replacing(location) as file:
         save(fitting.fit(labelled, bench), file)

@@ -12,7 +12,7 @@ import numpy as np
 import zarr
 
 from hogpose_jobs.errors import JobError, PhotoError
-from hogpose_jobs.inputs.cells import LABELS
+from hogpose_jobs.inputs.cells import DEPTH_LABELS, LABELS
 from hogpose_jobs.inputs.containers import PIXELS_PER_BYTE
 from hogpose_jobs.inputs.photos import check_pixels
 from hogpose_jobs.inputs.records import Input
@@ -89,17 +89,29 @@ def index(file: Input) -> Iterator[Input]:
     count = 1 if _is_one_image(images) else images.shape[0]
     size = images.size // max(count, 1) // PIXELS_PER_BYTE
     labels: Iterable[dict[str, str] | None] = repeat(None)
-    if store.attrs.get("format") == rendered.FORMAT:
+    if store.attrs.get("format") in rendered.VERSIONS:
         cells = zip(
             *_read(file.source, store["angles"], slice(None)).T,
             _read(file.source, store["subjects"], slice(None)),
             strict=True,
         )
         labels = (dict(zip(LABELS, map(str, row), strict=False)) for row in cells)
-    return (
+    inputs = (
         file._replace(frame=row, size=size, address=(row,), labels=own)
         for row, own in zip(range(count), labels, strict=False)
     )
+    return _with_depths(file, store, inputs) if store.attrs.get("format") == rendered.FRAMES else inputs
+
+
+def _with_depths(file: Input, store: Any, inputs: Iterator[Input]) -> Iterator[Input]:
+    columns = (
+        _read(file.source, store[name], slice(None)) for name in ("calibrations", "sequences", "noses")
+    )
+    for own, calibration, sequence, nose in zip(inputs, *columns, strict=True):
+        yield own._replace(
+            labels=(own.labels or {}) | dict(zip(DEPTH_LABELS, map(str, (sequence, *nose)), strict=True)),
+            depth=(f"{file.source}/depths", file.stamp, tuple(calibration.tolist()), ()),
+        )
 
 
 class Reader:

@@ -1,0 +1,1 @@
+"""Faces in frames of colour and depth, after Saeed, Al-Hamadi and Handrich."""

@@ -1,0 +1,65 @@
+"""How the errors of a dataset are taken: in which axes, from which zero, and when a face is localised."""
+
+from typing import Any
+
+import numpy as np
+
+from hogpose.geometry.cameras import to_camera_axes
+from hogpose.metrics import LOCALISED, nose_window_overlaps
+from hogpose_jobs.datasets.dataset import Dataset
+from hogpose_jobs.errors import JobError
+from hogpose_kernels.devices import HostArray
+
+
+def comparable(
+    dataset: Dataset, angles: HostArray, noses: HostArray, first_frame_zero: bool = False
+) -> tuple[HostArray, HostArray]:
+    """Restate measured angles, with a row for each of the dataset's, and the labels, as the protocol has
+    them.
+
+    A face that was not measured is NaN. Without a measured nose, the labelled one gives the line of sight.
+    """
+    ours, theirs, layout = angles.astype(float), dataset.labels.angles.astype(float), dataset.layout
+    whole, labelled = ~np.isnan(ours).any(axis=1), dataset.noses
+    if first_frame_zero or (layout and layout.camera_axes):
+        for own, points in ((ours, np.where(np.isnan(noses), labelled, noses)), (theirs, labelled)):
+            placed = ~np.isnan(own + points).any(axis=1)
+            own[placed] = to_camera_axes(own[placed], points[placed])
+    if layout and layout.own_order and whole.any():
+        for own in (ours, theirs):
+            usable = ~np.isnan(own).any(axis=1)
+            own[usable] = layout.own_order(own[usable])
+    if first_frame_zero:
+        measured = dataset.is_face & ~np.isnan(ours).all(axis=1)
+        for rows in sequences_of(dataset).values():
+            if len(rows := rows[measured[rows]]):
+                ours[rows], theirs[rows] = ours[rows] - ours[rows[0]], theirs[rows] - theirs[rows[0]]
+                ours[rows[0]] = np.nan  # It has no error by definition.
+    return ours, theirs
+
+
+def sequences_of(dataset: Dataset) -> dict[str, HostArray]:
+    """Return the rows of each sequence, in the dataset's order."""
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(dataset.sequences):
+        rows.setdefault(name, []).append(row)
+    return {name: np.array(own) for name, own in rows.items() if name}
+
+
+def check_sequences(dataset: Dataset) -> None:
+    if unnamed := sum(
+        not name for name, face in zip(dataset.sequences, dataset.is_face, strict=True) if face
+    ):
+        raise JobError(f"{unnamed} faces of {dataset.name} have no first frame: add a column named sequence")
+
+
+def localisation(dataset: Dataset, noses: HostArray) -> dict[str, Any]:
+    """Describe how near the measured noses are to the labelled ones, if there are any."""
+    if not (known := dataset.is_face & ~np.isnan(labelled := dataset.noses).any(axis=1)).any():
+        return {}
+    hits = nose_window_overlaps(noses[known], labelled[known]) >= LOCALISED
+    errors = np.linalg.norm(noses - labelled, axis=1)[known][hits]
+    return {
+        "localised": float(hits.mean()),
+        **({"nose_error_mm": float(errors.mean())} if hits.any() else {}),
+    }
