@@ -39,7 +39,7 @@ def test_aflw_has_our_signs_and_order(data, tmp_path, name):
     assert max(figures["given_boxes"][angle]["mean"] for angle in (*ANGLES, "geodesic")) < 7.5
     assert len(set(read_dataset(tmp_path).labels.subjects)) == (6 if "AFW" in name else figures["faces"])
     next(tmp_path.glob("*.mat")).write_bytes(b"damage")
-    with pytest.raises(JobError, match="not a label of AFLW2000"):
+    with pytest.raises(JobError, match="as a label of AFLW2000"):
         read_dataset(tmp_path)
 
 
