@@ -37,7 +37,7 @@ def _speed(model, photos):
     stages = {
         "photos: pyramid": lambda: build_pyramid(resident, "cuda"),
         "photos: cell maps": lambda: cell_maps(pyramid, levels),
-        "photos: window scores": lambda: scan(maps, proposer.filters, proposer.biases),
+        "photos: window scores": lambda: scan(maps, proposer.filters, proposer.biases, proposer.threshold),
         "photos: proposing, those two included": lambda: proposer.propose(pyramid, smallest),
         "photos: verifying": lambda: verifier.align(pyramid, *candidates),
         "photos on the device to poses": lambda: model.annotate(resident),

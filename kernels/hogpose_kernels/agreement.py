@@ -65,7 +65,7 @@ def _results(device: str) -> dict[str, HostArray]:
         "lgo": lgo(xp.asarray(rng.random((3, 34, 34), np.float32)), LgoSpec()),
         "laplacian": laplacian(xp.asarray(rng.random((2, 40, 40), np.float32)), LaplacianSpec()),
         "cells": maps.planes,
-        "scan": scan(maps, filters, biases)[0].clip(-1e9, 1e9),
+        "scan": scan(maps, filters, biases, 0)[0].clip(-1e9, 1e9),
         "suppress": kept,
         "reproject": depth.values.clip(0, 1e9),
         "sites": sites(depth)[1],

@@ -21,6 +21,8 @@ MAX_SPACING = 1.375
 
 def crop(pyramid: Pyramid, photos: Array, windows: Array, size: int, samples: int, gamma: float) -> Array:
     """Cut `windows (n, 4)` out of `photos (n,)`, as float32 `(n, size, size)`."""
+    if samples not in (1, 2):
+        raise ValueError(f"a crop takes 1 or 2 samples along a pixel, not {samples}")
     xp = namespace(pyramid.pixels)
     patches = xp.empty((len(windows), size, size), np.float32)
     if len(windows):

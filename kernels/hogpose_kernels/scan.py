@@ -14,10 +14,10 @@ VIEWS = 8
 FILTERS_SHAPE = (BINS, SPAN, SPAN, VIEWS)
 
 
-def scan(maps: CellMaps, filters: Array, biases: Array) -> tuple[Array, Array]:
+def scan(maps: CellMaps, filters: Array, biases: Array, least: float) -> tuple[Array, Array]:
     """Return each position's best score (float32) and the view that gave it (uint8).
 
-    A position scores minus infinity where its window would pass the margins of its level.
+    A position scores minus infinity unless it passes `least`, and its window is within its level's margins.
     """
     if filters.shape != FILTERS_SHAPE or biases.shape != (VIEWS,):
         raise ValueError(f"filters must have the shape {FILTERS_SHAPE}, with one bias for each view")
@@ -26,5 +26,5 @@ def scan(maps: CellMaps, filters: Array, biases: Array) -> tuple[Array, Array]:
     views = xp.zeros(len(scores), np.uint8)
     if len(maps.host_levels):
         filters, biases = xp.ascontiguousarray(filters, np.float32), xp.ascontiguousarray(biases, np.float32)
-        implementation("scan", scores)(maps, filters, biases, scores, views)
+        implementation("scan", scores)(maps, filters, biases, float(least), scores, views)
     return scores, views

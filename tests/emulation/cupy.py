@@ -23,7 +23,7 @@ def _of_device_arrays(function):
 
 for _name in ("arange", "full", "ones", "zeros"):
     globals()[_name] = on_device(getattr(np, _name))
-_FUNCTIONS = """abs arcsin arctan2 argpartition ascontiguousarray concatenate cos exp flatnonzero hypot
+_FUNCTIONS = """abs add arcsin arctan2 argpartition ascontiguousarray concatenate cos exp flatnonzero hypot
 lexsort log maximum minimum multiply ones_like searchsorted sign sin sort sqrt stack tanh where zeros_like"""
 for _name in _FUNCTIONS.split():
     globals()[_name] = _of_device_arrays(getattr(np, _name))

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from hogpose.regressors.network import Layer, Network
+from hogpose.regressors.network import Network
 from hogpose_kernels.devices import to_host
+from hogpose_kernels.layer import Layer
 
 
 @pytest.mark.parametrize("count", [0, 3])

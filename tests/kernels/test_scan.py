@@ -31,14 +31,17 @@ def test_cell_maps_match_the_definition_and_margins_are_empty(device, photos):
     np.testing.assert_allclose(to_host(maps.planes), expected, atol=1e-4)
 
 
-def test_scores_match_the_definition(device, xp, rng, photos):
+@pytest.mark.parametrize("least", [-np.inf, 3.5])
+def test_scores_match_the_definition(device, xp, rng, photos, least):
     filters, biases = rng.standard_normal(FILTERS_SHAPE, np.float32), rng.standard_normal(VIEWS, np.float32)
     maps = cell_maps(build_pyramid(photos, device), LEVELS)
-    scores, views = map(to_host, scan(maps, xp.asarray(filters), xp.asarray(biases)))
+    scores, views = map(to_host, scan(maps, xp.asarray(filters), xp.asarray(biases), least))
     expected = np.full((len(scores), VIEWS), -np.inf)
     for photo, octave, cell, _, _, pitch, start in maps.host_levels:
         own = reference.view_scores(reference.cell_map(photos[photo], octave, cell), filters, biases)
         expected[start:][: len(own) * pitch].reshape(len(own), pitch, VIEWS)[:, : own.shape[1]] = own
+    expected[expected <= least] = -np.inf
+    assert 100 < np.isfinite(scores).sum() < len(scores)
     np.testing.assert_allclose(scores, expected.max(axis=1), atol=1e-3)
     np.testing.assert_allclose(scores, expected[np.arange(len(views)), views], atol=1e-3)
 
@@ -46,5 +49,5 @@ def test_scores_match_the_definition(device, xp, rng, photos):
 @pytest.mark.parametrize("levels", [LEVELS[:0], LEVELS[5:6]], ids=["no levels", "a level without cells"])
 def test_nothing_to_scan_gives_no_scores(device, xp, photos, levels):
     maps = cell_maps(build_pyramid(photos, device), levels)
-    scores, _ = scan(maps, xp.ones(FILTERS_SHAPE), xp.ones(VIEWS))
+    scores, _ = scan(maps, xp.ones(FILTERS_SHAPE), xp.ones(VIEWS), 0)
     assert np.isneginf(to_host(scores)).all()

@@ -60,9 +60,8 @@ class Proposer:
     def peaks(self, maps: CellMaps) -> tuple[Array, Array, Array]:
         """Return the position, score and view of the windows that pass, and beat those beside them."""
         xp = namespace(maps.planes)
-        scores, views = scan(maps, self.filters, self.biases)
-        middle = scores[1:-1]
-        crests = (middle > self.threshold) & (middle > scores[:-2]) & (middle >= scores[2:])
+        scores, views = scan(maps, self.filters, self.biases, self.threshold)
+        crests = (scores[1:-1] > scores[:-2]) & (scores[1:-1] >= scores[2:])
         positions = xp.flatnonzero(crests) + 1
         return positions, scores[positions], views[positions]
 

@@ -9,8 +9,9 @@ import torch
 from joblib import Parallel, delayed
 from torch import nn
 
-from hogpose.regressors.network import Layer, Network
+from hogpose.regressors.network import Network
 from hogpose_kernels.devices import HostArray
+from hogpose_kernels.layer import Layer
 
 _log = logging.getLogger(__name__)
 

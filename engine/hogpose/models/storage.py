@@ -22,7 +22,7 @@ from hogpose.detection.proposals import Proposer
 from hogpose.estimation import Estimator, FrontalClassifier
 from hogpose.models.model import Model
 from hogpose.regressors.manifold import Manifold
-from hogpose.regressors.network import Layer, Network
+from hogpose.regressors.network import Network
 from hogpose.regressors.projected import Projected
 from hogpose.regressors.svr import KernelMachine
 from hogpose.rgbd.mixture import Mixture
@@ -31,6 +31,7 @@ from hogpose.rgbd.spotting import Appearance, Spotter
 from hogpose_kernels.devices import HostArray, array_module, choose_device, to_host
 from hogpose_kernels.hog import HogSpec
 from hogpose_kernels.laplacian import LaplacianSpec
+from hogpose_kernels.layer import Layer
 from hogpose_kernels.lgo import LgoSpec
 
 _Part = TypeVar("_Part")

@@ -3,47 +3,19 @@
 from dataclasses import dataclass
 from math import isqrt
 
-import numpy as np
-
-from hogpose_kernels.devices import Array, HostArray, constant, device_of, namespace
-
-
-@dataclass(frozen=True)
-class Layer:
-    """One matrix, applied to every `span × span` patch of a square grid; a dense layer spans the grid."""
-
-    weights: Array
-    """`(span * span * channels, outputs)`."""
-    biases: Array
-    span: int
-    stride: int
-
-
-@constant
-def _patch_indices(side: int, span: int, stride: int) -> HostArray:
-    patches = np.lib.stride_tricks.sliding_window_view(
-        np.arange(side * side).reshape(side, side), (span, span)
-    )
-    return patches[::stride, ::stride].flatten()
+from hogpose_kernels.devices import Array
+from hogpose_kernels.layer import Layer, apply
 
 
 @dataclass(frozen=True)
 class Network:
-    """Layers with a ReLU after all but the last."""
+    """Layers with a ReLU after all but the last. A dense layer spans its grid."""
 
     layers: tuple[Layer, ...]
 
     def predict(self, descriptors: Array) -> Array:
-        xp, values = namespace(descriptors), descriptors
-        first = self.layers[0]
+        first, values = self.layers[0], descriptors
         side = isqrt(descriptors.shape[1] * first.span**2 // len(first.weights))
         for layer in self.layers:
-            if layer.span < side and max(layer.span, layer.stride) > 1:
-                grid = values.reshape(len(descriptors), side * side, len(layer.weights) // layer.span**2)
-                values = grid.take(_patch_indices(device_of(grid), side, layer.span, layer.stride), axis=1)
-            values = values.reshape(values.size // len(layer.weights), len(layer.weights)) @ layer.weights
-            values += layer.biases
-            if layer is not self.layers[-1]:
-                xp.maximum(values, 0, out=values)
-            side = (side - layer.span) // layer.stride + 1
+            values, side = apply(layer, values, side, layer is not self.layers[-1]), layer.side_after(side)
         return values

@@ -1,50 +1,80 @@
-"""Dense cell histograms: votes, then normalisation by each cell's neighbourhood."""
+"""Dense cell histograms: votes for all levels of an octave at once, then normalisation with cells in the
+lanes."""
 
 import numpy as np
 
-from hogpose_kernels.cells import BINS, CELL_CLIP, ENERGY_FLOOR, MARGIN, CellMaps
-from hogpose_kernels.cpu.lanes import LANES, compiled, load, minimum, splat, store, total
-from hogpose_kernels.cpu.votes import bin_stride, new_scratch, vote
+from hogpose_kernels.cells import BINS, CELL, CELL_CLIP, ENERGY_FLOOR, MARGIN, OCTAVE, PHOTO, CellMaps
+from hogpose_kernels.cpu.lanes import (
+    LANES,
+    aligned,
+    compiled,
+    inlined,
+    load,
+    minimum,
+    splat,
+    sqrt,
+    store_some,
+    transpose,
+)
+from hogpose_kernels.cpu.votes import bin_stride, cells_length, new_scratch, unless_root, vote
 from hogpose_kernels.devices import HostArray
 from hogpose_kernels.pyramid import Pyramid
 
 
 def run(pyramid: Pyramid, tones: HostArray, maps: CellMaps) -> None:
-    _fill(pyramid.pixels, pyramid.layout, tones, maps.levels, maps.planes)
+    _fill(pyramid.pixels, pyramid.layout, unless_root(tones), maps.levels, maps.planes)
+
+
+@inlined
+def _normalise(
+    cells: HostArray, first: int, level: HostArray, energies: HostArray, planes: HostArray
+) -> None:
+    """`energies` starts as zeros, which stay as a ring."""
+    _, _, cell, rows, columns, pitch, start = level
+    stride, ringed, size = bin_stride(BINS), columns + 2, planes.shape[1]
+    for row in range(rows):
+        for column in range(0, columns, LANES):
+            squares, target = splat(0), start + (row + MARGIN) * pitch + MARGIN + column
+            for lane in range(0, BINS, LANES):
+                values = transpose(cells, first + ((row + 1) * ringed + column + 1) * stride + lane, stride)
+                for own in range(min(BINS - lane, LANES)):
+                    squares += values[own] * values[own]
+                    store_some(planes, (lane + own) * size + target, values[own], columns - column)
+            store_some(energies, (row + 1) * ringed + column + 1, squares, columns - column)
+    for row in range(rows):
+        for column in range(0, columns, LANES):
+            # Scaling the floor by the cell's area, squared, is the same as taking histograms per pixel.
+            around = splat(ENERGY_FLOOR * cell**4)
+            for at in range(row * ringed + column, (row + 3) * ringed, ringed):
+                around += load(energies, at) + load(energies, at + 1) + load(energies, at + 2)
+            scale, target = 1 / sqrt(around), start + (row + MARGIN) * pitch + MARGIN + column
+            for at in range(target, BINS * size, size):
+                store_some(planes, at, minimum(load(planes, at) * scale, CELL_CLIP), columns - column)
 
 
 @compiled
 def _fill(
     pixels: HostArray, layout: HostArray, tones: HostArray, levels: HostArray, planes: HostArray
 ) -> None:
-    stride = bin_stride(BINS)
-    for level in range(len(levels)):
-        photo, octave, cell, rows, columns, pitch, start = levels[level]
-        offset, height, width = layout[photo, octave]
+    first = 0
+    while first < len(levels):
+        photo, octave, end = levels[first, PHOTO], levels[first, OCTAVE], first + 1
+        while end < len(levels) and levels[end, PHOTO] == photo and levels[end, OCTAVE] == octave:
+            end += 1
+        (offset, height, width), sizes = layout[photo, octave], levels[first:end, CELL].copy()
+        starts = np.cumsum(np.array([0] + [cells_length(height, width, cell, BINS) for cell in sizes]))
+        cells = aligned(starts[-1] + LANES * bin_stride(BINS))
         image = pixels[offset : offset + height * width].reshape(height, width)
-        cells = np.empty((rows + 2, columns + 2, stride), np.float32)
-        vote(image, tones, cell, np.int64(BINS), np.bool_(True), new_scratch(width, cell), cells)
-        energy = np.empty((rows + 2) * (columns + 2), np.float32)
-        for index in range(len(energy)):
-            squares = splat(0)
-            for at in range(index * stride, (index + 1) * stride, LANES):
-                squares += load(cells, at) * load(cells, at)
-            energy[index] = total(squares)
-        # Scaling the floor by the cell's area, squared, is the same as taking histograms per pixel.
-        floor = np.float32(ENERGY_FLOOR * cell**4)
-        for row in range(rows):
-            around = energy[row * (columns + 2) :]
-            middle, below = around[columns + 2 :], around[2 * (columns + 2) :]
-            for column in range(columns):
-                summed = floor
-                for step in range(3):
-                    summed += around[column + step] + middle[column + step] + below[column + step]
-                first = ((row + 1) * (columns + 2) + column + 1) * stride
-                scale = np.float32(1) / np.sqrt(summed)
-                for at in range(first, first + stride, LANES):
-                    store(cells, at, minimum(load(cells, at) * scale, CELL_CLIP))
-            histograms = cells[row + 1, 1:]
-            for orientation in range(BINS):
-                plane = planes[orientation, start + (row + MARGIN) * pitch + MARGIN :]
-                for column in range(columns):
-                    plane[column] = histograms[column, orientation]
+        vote(
+            image,
+            tones,
+            sizes,
+            np.int64(BINS),
+            np.bool_(True),
+            new_scratch(height, width, sizes.max()),
+            cells,
+        )
+        for own in range(len(sizes)):
+            energies = aligned((starts[own + 1] - starts[own]) // bin_stride(BINS) + LANES)
+            _normalise(cells, starts[own], levels[first + own], energies, planes)
+        first = end

@@ -6,7 +6,7 @@ constexpr int RUN = 4, LOADS = (RUN + SPAN - 1 + 3) / 4, WEIGHTS = BINS * SPAN *
 
 extern "C" __global__ void __launch_bounds__(THREADS)
 scan(const float* __restrict__ planes, long long plane_length, const long long* __restrict__ levels,
-     long long level_count, const float* __restrict__ filters, const float* __restrict__ biases,
+     long long level_count, const float* __restrict__ filters, const float* __restrict__ biases, float least,
      float* __restrict__ scores, unsigned char* __restrict__ views) {
     __shared__ __align__(16) float weights[WEIGHTS];
     for (int i = threadIdx.x; i < WEIGHTS; i += THREADS) weights[i] = filters[i];
@@ -48,6 +48,6 @@ scan(const float* __restrict__ planes, long long plane_length, const long long* 
 #pragma unroll
         for (int other = 1; other < VIEWS; ++other)
             if (sums[window][other] > best) best = sums[window][other], view = other;
-        if (window < remaining) scores[first + window] = best, views[first + window] = view;
+        if (window < remaining && best > least) scores[first + window] = best, views[first + window] = view;
     }
 }
