@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import psutil
 
@@ -29,22 +30,31 @@ def linked_folder(folder, photos, count):
     return folder
 
 
-def watched(*arguments, cores=None):
+def watched(*arguments, cores=None, python=sys.executable):
     """Run Python. Return the seconds, the most MiB that one of its processes held, and its JSON output."""
-    started, peak = time.perf_counter(), 0
-    with psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE) as process:
-        process.cpu_affinity(process.cpu_affinity()[:cores])
+    started, peak, allowed = time.perf_counter(), 0, sorted(os.sched_getaffinity(0))[:cores]
+    with (
+        TemporaryFile() as log,
+        psutil.Popen(
+            [python, *map(str, arguments)],
+            stdout=subprocess.PIPE,
+            stderr=log,
+            preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+        ) as process,
+    ):
         while True:
             with suppress(subprocess.TimeoutExpired):
-                printed, _ = process.communicate(timeout=0.5)
+                printed, _ = process.communicate(timeout=0.2)
                 break
-            for own in (process, *process.children(recursive=True)):
-                with suppress(IndexError, OSError):
+            with suppress(IndexError, OSError, psutil.Error):
+                for own in (process, *process.children(recursive=True)):
                     peak = max(
                         peak, int(Path(f"/proc/{own.pid}/status").read_text().split("VmHWM:")[1].split()[0])
                     )
-    assert process.returncode == 0
-    return time.perf_counter() - started, peak / 1024, json.loads(printed or "null")
+        took, _ = time.perf_counter() - started, log.seek(0)
+        # Status 3 is for unreadable inputs, which a user's folder may have.
+        assert process.returncode in (0, 3), log.read().decode(errors="replace")
+    return took, peak / 1024, json.loads(printed) if printed[:1] in (b"{", b"[") else None
 
 
 def annotate(options, source, output, *arguments, device="cpu"):

@@ -7,7 +7,7 @@ import numpy as np
 from hogpose.geometry.windows import FACE_HEIGHT
 from hogpose_kernels import cells
 from hogpose_kernels.cells import CellMaps, cell_maps
-from hogpose_kernels.devices import Array, HostArray, namespace
+from hogpose_kernels.devices import Array, HostArray, device_of, namespace
 from hogpose_kernels.pyramid import OCTAVES, Pyramid
 from hogpose_kernels.scan import SPAN, scan
 from hogpose_kernels.suppress import suppress
@@ -29,6 +29,8 @@ _REACH = 0.87
 _BASE_QUOTA, _WINDOWS_PER_CANDIDATE = 24, 3.5
 """A photo gets so many candidates, and one more for each area of so many of its smallest windows."""
 _OVERLAP = 0.6
+_CELLS_AT_ONCE = {"cpu": 120_000, "cuda": 10**12}
+"""Few enough to stay in cache; all of a trip's."""
 
 
 def plan_levels(shapes: HostArray, smallest_faces: HostArray) -> HostArray:
@@ -37,6 +39,14 @@ def plan_levels(shapes: HostArray, smallest_faces: HostArray) -> HostArray:
     fits = shapes.min(axis=1)[:, None] // _CELL_PIXELS >= SPAN - 2 * cells.MARGIN
     photos, levels = np.nonzero(fine_enough & fits)
     return np.column_stack([photos, _LEVELS[levels]])
+
+
+def _runs(levels: HostArray, pyramid: Pyramid) -> list[HostArray]:
+    """Divide levels, between photos, so that their maps suit the device."""
+    photos, octaves, sizes = levels.T
+    counts = np.bincount(photos, pyramid.shapes[photos].prod(axis=1) / (sizes << octaves) ** 2)
+    runs = ((counts.cumsum() - counts) // _CELLS_AT_ONCE[device_of(pyramid.pixels)])[photos]
+    return np.split(levels, np.flatnonzero(np.diff(runs)) + 1)
 
 
 def locate(maps: CellMaps, positions: Array) -> tuple[Array, Array]:
@@ -65,13 +75,17 @@ class Proposer:
         positions = xp.flatnonzero(crests) + 1
         return positions, scores[positions], views[positions]
 
-    def propose(self, pyramid: Pyramid, smallest_faces: HostArray) -> tuple[Array, Array]:
-        """Return the photo and window of each candidate, a bounded number for each photo."""
-        xp = namespace(pyramid.pixels)
-        maps = cell_maps(pyramid, plan_levels(pyramid.shapes, smallest_faces))
+    def _candidates(self, maps: CellMaps) -> tuple[Array, Array, Array]:
         positions, scores, views = self.peaks(maps)
         photos, windows = locate(maps, positions)
         windows[:, 3] = self.turns[views]
+        return photos, windows, scores
+
+    def propose(self, pyramid: Pyramid, smallest_faces: HostArray) -> tuple[Array, Array]:
+        """Return the photo and window of each candidate, a bounded number for each photo."""
+        xp, levels = namespace(pyramid.pixels), plan_levels(pyramid.shapes, smallest_faces)
+        parts = [self._candidates(cell_maps(pyramid, own)) for own in _runs(levels, pyramid)]
+        photos, windows, scores = (xp.concatenate(list(own)) for own in zip(*parts, strict=True))
         room = pyramid.shapes.prod(axis=1) / (smallest_faces / FACE_HEIGHT) ** 2
         kept = suppress(
             photos, windows, scores, xp.asarray(_BASE_QUOTA + room // _WINDOWS_PER_CANDIDATE), _OVERLAP

@@ -39,7 +39,7 @@ _LOGIT, _FRONTAL_SCORE = _ROW.index("logit"), _ROW.index("frontal_score")
 _LENGTHS = np.flatnonzero(np.isin(_ROW, (*BOX, *EYES, "window_x", "window_y", "side")))
 _XS = np.flatnonzero([name.rpartition("_")[2] == "x" for name in _ROW])
 
-BATCH_PIXELS = {"cpu": 2_000_000, "cuda": 500_000_000}
+BATCH_PIXELS = {"cpu": 8_000_000, "cuda": 500_000_000}
 _SIZE_TOLERANCE = 0.8
 """A face is kept down to this share of the smallest wanted, since heights are estimates."""
 _WITHOUT_DEPTH = 2.0

@@ -92,7 +92,7 @@ class Annotator:
     def decoded(self, shard: Sequence[Request]) -> Iterator[dict[int, Decoded]]:
         """Yield a batch at a time, by index in the shard. Its pixels last until the next is asked for."""
         decoders = min(self.decoders, -(-len(shard) // _PHOTOS_A_DECODER))
-        enough = 2 * BATCH_PIXELS[self.model.device] // self.decoders
+        enough = BATCH_PIXELS[self.model.device] * (1 if self.model.device == "cpu" else 2) // self.decoders
         for photos in self.sandboxes.map(partial(decode_all, self.work.settings), shard, decoders, enough):
             yield {index: Decoded(shard[index].inputs, photo) for index, photo in photos.items()}
 
