@@ -20,9 +20,8 @@ lint: .venv/installed-dev
 models: build/default.npz build/hog-svr.npz build/rgbd.npz
 	cp $^ engine/hogpose/models/
 
-benchmarks: .venv/installed build/peers
-	PYTHONPATH=build/peers $(BIN)/python -m benchmarks speed accuracy robustness workers million planning \
-		training rgbd --data $(DATA)
+benchmarks: .venv/installed
+	$(BIN)/python -m benchmarks --data $(DATA)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -59,10 +58,6 @@ build/frames.zarr: | .venv/installed
 
 build/rgbd.npz: build/detector.npz | build/frames.zarr
 	$(BIN)/hogpose train build/frames.zarr --method rgbd --set compact=true --model $< -o $@ --overwrite
-
-# OpenCV 5 has no HOGDescriptor.
-build/peers: | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-deps --target $@ 'opencv-python-headless<5'
 
 # For benchmarks/gpu.sh, on a host that has Python 3.12, CuPy and the usual scientific packages but no network.
 build/wheels: | $(BIN)/pip

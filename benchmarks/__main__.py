@@ -31,7 +31,7 @@ def _options():
     option("--data", type=Path, default=Path("../shared/data"), help="holds open/ and evaluation/")
     option("--photos", type=Path, help="a folder of your own to time (AFLW2000)")
     option("--model", default="default")
-    option("--device", default="cpu", help="for the kernels, sweep and million suites")
+    option("--device", default="cpu", help="for the kernels, sweep, million and gpu suites")
     option("--peers", type=Path, default=Path("build/rivals"), help="the peers' environment, made if need be")
     option("--yunet", type=Path, metavar="ONNX", help="YuNet's weights")
     option("--onnx-pose", type=Path, metavar="ONNX", help="a pose network like 6DRepNet")

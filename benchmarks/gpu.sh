@@ -23,7 +23,7 @@ step() {
 step doctor "$python" -m hogpose_jobs doctor
 step tests "$python" -m pytest -q -m gpu --require-gpu \
     --ignore=tests/jobs/test_{videos,photos,object_store}.py
-step speed "$python" -m benchmarks gpu --photos build/sample --json "$out/speed.json"
+step speed "$python" -m benchmarks kernels gpu --device cuda --photos build/sample --output "$out"
 if command -v ncu >/dev/null; then
     step profile ncu --clock-control none --kernel-name 'regex:^(hog|pyramid|crop|cells|scan|suppress)$' \
         --launch-count 8 --section SpeedOfLight --section Occupancy "$python" -c \

@@ -56,5 +56,7 @@ def mosaic(paths, size, across, path):
     for top in range(0, size[1], side):
         for left in range(0, size[0], side):
             whole.paste(ImageOps.fit(_rgb(next(sources)), (side, side)), (left, top))
-    whole.save(path, quality=QUALITY)
+    # A camera's noise, without which an enlarged photo would be far easier to decode than a real one.
+    noise = np.random.default_rng(0).integers(-4, 5, (*size[::-1], 1), np.int16)
+    Image.fromarray((np.asarray(whole) + noise).clip(0, 255).astype(np.uint8)).save(path, quality=QUALITY)
     return path

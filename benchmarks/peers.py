@@ -20,7 +20,7 @@ from hogpose.models.model import ANGLES, BOX, stacked
 from hogpose_jobs.inputs.photos import read_photo
 
 RIVALS = Path(__file__).with_name("rivals")
-FILES, BOXES, PATCHES, ROUNDS = 981, 1000, 500, 1
+FILES, BOXES, PATCHES, ROUNDS = 1500, 1000, 500, 2
 
 
 def environment(folder):
@@ -162,7 +162,7 @@ class Match:
             )
 
     def large(self, photos):
-        path = mosaic(photos.paths, (6000, 4000), 8, self.folder / "large.jpg")
+        path = mosaic(photos.paths, (6000, 4000), 3, self.folder / "large.jpg")
 
         def ours():
             photo = read_photo(path, hogpose.Settings().smallest_face)

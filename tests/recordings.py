@@ -37,11 +37,11 @@ class Masks:
     def tone(self, subject):
         return 130
 
-    def frames(self, count, length, spread=(14, 10, 8)):
+    def frames(self, count, length, spread=(14, 10, 8), shape=rooms.CLOSE_FRAME):
         usual, rooms._POSE_SPREAD = rooms._POSE_SPREAD, spread
         try:
             shoot, backgrounds = (
-                rooms.Shoot(0, rooms.CLOSE_FRAME, length),
+                rooms.Shoot(0, shape, length),
                 clutter(np.random.default_rng(0), 3),
             )
             return rooms.frames(self, np.arange(1, count + 1), range(count), shoot, backgrounds)

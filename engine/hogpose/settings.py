@@ -8,7 +8,7 @@ from hogpose.frontal import ISO_LIMITS
 
 SMALLEST_FACE = 20
 """Pixels: the least height that the detector can search for."""
-ENOUGH_FACE = 96
+ENOUGH_FACE = 72
 """Pixels: a face this high gains nothing from more."""
 CROP_FACE = 1 / 3
 """The least height of a crop's face, as a share of the crop's shorter side."""

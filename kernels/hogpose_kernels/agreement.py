@@ -9,6 +9,7 @@ from hogpose_kernels.crop import crop
 from hogpose_kernels.devices import HostArray, array_module, to_host
 from hogpose_kernels.hog import HogSpec, hog
 from hogpose_kernels.laplacian import LaplacianSpec, laplacian
+from hogpose_kernels.layer import Layer, apply
 from hogpose_kernels.lgo import LgoSpec, lgo
 from hogpose_kernels.pyramid import build_pyramid
 from hogpose_kernels.reproject import reproject
@@ -25,6 +26,7 @@ _TOLERANCES = {
     "cells": 1e-4,
     "scan": 1e-3,
     "suppress": 0,
+    "layer": 1e-3,
     "reproject": 1e-2,
     "sites": 1e-2,
 }
@@ -50,6 +52,7 @@ def _results(device: str) -> dict[str, HostArray]:
     windows = xp.asarray(rng.uniform([0, 0, 20, -3], [130, 130, 150, 3], (40, 4)).astype(np.float32))
     maps = cell_maps(pyramid, np.array([(0, 0, 5), (0, 1, 4), (1, 0, 6)]))
     filters, biases = (xp.asarray(rng.standard_normal(shape, np.float32)) for shape in (FILTERS_SHAPE, VIEWS))
+    grids = xp.asarray(rng.random((5, 9 * 192), np.float32))
     kept = suppress(photos, windows, xp.asarray(rng.random(40)), xp.full(2, 10), 0.3)
     # No point falls near the edge of a pixel, where rounding would decide.
     readings = [
@@ -67,6 +70,7 @@ def _results(device: str) -> dict[str, HostArray]:
         "cells": maps.planes,
         "scan": scan(maps, filters, biases, 0)[0].clip(-1e9, 1e9),
         "suppress": kept,
+        "layer": apply(Layer(filters.reshape(4 * 192, VIEWS), biases, 2, 1), grids, 3, True),
         "reproject": depth.values.clip(0, 1e9),
         "sites": sites(depth)[1],
     }

@@ -28,6 +28,7 @@ lexsort log maximum minimum multiply ones_like searchsorted sign sin sort sqrt s
 for _name in _FUNCTIONS.split():
     globals()[_name] = _of_device_arrays(getattr(np, _name))
 
+einsum = on_device(np.einsum)
 linalg = SimpleNamespace(svd=_of_device_arrays(np.linalg.svd), det=_of_device_arrays(np.linalg.det))
 cuda = SimpleNamespace(
     alloc_pinned_memory=bytearray,

@@ -156,7 +156,7 @@ def test_the_demo_runs_as_a_program_without_the_training_libraries():
 
 def test_the_doctor_compares_each_kernel(cuda, capsys):
     assert main(["doctor"]) == 0
-    assert capsys.readouterr().out.count("agrees with the CPU") == 11
+    assert capsys.readouterr().out.count("agrees with the CPU") == 12
 
 
 def test_the_doctor_notices_a_wrong_kernel_and_a_missing_gpu(emulated, monkeypatch, capsys):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hogpose_kernels.devices import Array, namespace
+from hogpose_kernels.layer import Layer, apply
 
 
 @dataclass(frozen=True)
@@ -21,16 +22,19 @@ class Mixture:
     constants: Array
 
     @cached_property
-    def _terms(self) -> tuple[Array, Array, Array]:
-        xp, halves = namespace(self.means), (self.means * self.means).sum(axis=1) / 2
-        rows = xp.concatenate([self.means[:, None], self.axes], axis=1).reshape(-1, self.means.shape[1])
-        return xp.ascontiguousarray(rows.T), halves, (self.axes * self.means[:, None]).sum(axis=2)
+    def _layer(self) -> Layer:
+        """Gives, for each component, `x · mean − |mean|² / 2` and then `axes · (x − mean)`."""
+        xp, length = namespace(self.means), self.means.shape[1]
+        rows = xp.concatenate([self.means[:, None], self.axes], axis=1)
+        biases = -(rows * self.means[:, None]).sum(axis=2)
+        biases[:, 0] /= 2
+        return Layer(xp.ascontiguousarray(rows.reshape(-1, length).T), biases.ravel())
 
     def log_likelihoods(self, descriptors: Array) -> Array:
-        xp, (matrix, halves, offsets) = namespace(descriptors), self._terms
-        products = (descriptors @ matrix).reshape(len(descriptors), len(halves), offsets.shape[1] + 1)
-        nearness = products[:, :, 0] - halves - (descriptors * descriptors).sum(axis=1)[:, None] / 2
-        along = products[:, :, 1:] - offsets
-        logs = self.constants + nearness / self.floors + (along * along).sum(axis=2) / 2
+        xp, (components, rank, _) = namespace(descriptors), self.axes.shape
+        products = apply(self._layer, descriptors).reshape(len(descriptors), components, rank + 1)
+        nearness = products[:, :, 0] - xp.einsum("nd,nd->n", descriptors, descriptors)[:, None] / 2
+        along = xp.einsum("ncr,ncr->nc", products[:, :, 1:], products[:, :, 1:])
+        logs = self.constants + nearness / self.floors + along / 2
         best = logs.max(axis=1)
         return best + xp.log(xp.exp((logs - best[:, None]).clip(-60, 0)).sum(axis=1))

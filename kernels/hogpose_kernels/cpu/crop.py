@@ -45,7 +45,7 @@ def run(
 
 @inlined
 def _fixed(value: float) -> int:
-    return np.int64(value * 2.0**_FRACTION_BITS)
+    return int(value * 2.0**_FRACTION_BITS)
 
 
 @inlined

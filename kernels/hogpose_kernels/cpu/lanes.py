@@ -125,6 +125,14 @@ def where_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`. The compiler would multiply two broadcasts as scalars, which takes a step more."""
+    return lanes(a, b, c), _elementwise(
+        lambda builder, *own: call(builder, f"llvm.fmuladd.v{LANES}f32", FLOATS, *own)
+    )
+
+
+@intrinsic
 def up_to_one(typing: Any, a: Any) -> Any:
     """`minimum(abs(a), 1)`."""
 

@@ -19,17 +19,20 @@ def _sites(
     for frame in range(len(layout)):
         (offset, height, width), (first, rows, columns) = layout[frame], grids[frame]
         image = values[offset : offset + height * width].reshape(height, width)
+        least = np.empty(width, np.float32)
         for row in range(rows):
-            least = image[row * BLOCK].copy()
-            for down in range(1, BLOCK):
-                np.minimum(least, image[row * BLOCK + down], least)
+            least[:] = np.inf
+            for down in range(BLOCK):
+                line = image[row * BLOCK + down]
+                for at in range(width):
+                    least[at] = line[at] if line[at] < least[at] else least[at]
             for column in range(columns):
                 z = least[column * BLOCK]
                 for across in range(1, BLOCK):
                     z = min(z, least[column * BLOCK + across])
                 scale = lenses[frame, 0] / z
                 stride = max(int(np.float32(STEP_MM / BLOCK) * scale + np.float32(0.5)), 1)
-                if z == np.inf or row % stride or column % stride:
+                if z == np.inf or np.uint32(row) % np.uint32(stride) or np.uint32(column) % np.uint32(stride):
                     continue
                 clear = 0
                 for point in range(RING):
@@ -37,5 +40,7 @@ def _sites(
                     y = np.float32((row + 0.5) * BLOCK) + ring[point, 1] * scale
                     inside = 0 <= x < width and 0 <= y < height
                     clear += not inside or image[int(y), int(x)] > z + np.float32(BEHIND_MM)
+                    if point + 1 - clear > RING - CLEAR:
+                        break
                 if clear >= CLEAR:
                     out[first + row * columns + column] = z

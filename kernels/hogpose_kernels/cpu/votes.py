@@ -19,6 +19,7 @@ from hogpose_kernels.cpu.lanes import (
     load,
     maximum,
     minimum,
+    multiply_add,
     ramp,
     splat,
     sqrt,
@@ -56,7 +57,7 @@ def _pitch(width: int) -> int:
 
 @compiled
 def new_scratch(height: int, width: int, largest_cell: int) -> HostArray:
-    """Room for some rows of intensity, and for as many of bin positions and magnitudes."""
+    """Room for some rows of intensity, and for as many of directions and magnitudes."""
     return aligned((3 * min(largest_cell + _SPARE_ROWS, height) + 2) * _pitch(width))
 
 
@@ -89,7 +90,7 @@ def _tone_row(image: HostArray, y: int, tones: HostArray, scratch: HostArray, st
 
 
 @inlined
-def _turns(dx: Any, dy: Any, signed: bool) -> Any:
+def turns(dx: Any, dy: Any, signed: bool) -> Any:
     """The direction of a gradient, as a fraction of the span; the arctangent is good to 2e-6 radians."""
     ratio = minimum(abs(dx), abs(dy)) / maximum(maximum(abs(dx), abs(dy)), 1e-30)
     square = ratio * ratio
@@ -102,17 +103,21 @@ def _turns(dx: Any, dy: Any, signed: bool) -> Any:
 
 
 @inlined
-def _square(scratch: HostArray, first: int, pitch: int, rows: int, columns: int, centres: Any) -> Any:
+def _square(
+    scratch: HostArray, first: int, pitch: int, rows: int, columns: int, bins: Any, minus_centres: Any
+) -> Any:
     """Sum some pixels plainly, and weighted by the rows, the columns, and both, that are left from each."""
     plain = by_rows = by_columns = by_both = splat(0)
     for row in range(rows):
         line = weighted = splat(0)
         for column in range(columns):
             at = first + 2 * row * pitch + column
-            line += up_to_one(broadcast(scratch, at) - centres) * broadcast(scratch, at + pitch)
+            line += up_to_one(multiply_add(broadcast(scratch, at), bins, minus_centres)) * broadcast(
+                scratch, at + pitch
+            )
             weighted += line
         plain, by_columns = plain + line, by_columns + weighted
-        by_rows, by_both = by_rows + plain, by_both + by_columns
+        by_rows, by_both = by_rows + line * (rows - row), by_both + weighted * (rows - row)
     return plain, by_rows, by_columns, by_both
 
 
@@ -124,28 +129,28 @@ def _vote_band(
     width: int,
     rows: int,
     reach: int,
-    stride: int,
+    bins: int,
     cells: HostArray,
     above: int,
 ) -> None:
     """Add a band's `rows`, which end `reach` rows after its start, to the cells above it; begin those
     below."""
     pitch, columns, inverse = _pitch(width), width // cell, np.float32(1 / cell)
-    offset = np.float32(0.5 - cell % 2 * 0.5)
+    offset, stride = np.float32(0.5 - cell % 2 * 0.5), bin_stride(bins)
     last_row, below = (np.float32(reach) + offset) * inverse, above + (columns + 2) * stride
     for lane in range(0, stride, LANES):
-        centres = ramp() + lane
+        minus_centres = -1 * (ramp() + lane)
         upper_right = lower_right = splat(0)
         for column in range(columns + 1):
             left = column * cell - (cell + 1) // 2
             start, end = max(left, 0), min(left + cell, width)
             if rows == cell and end - start == cell:
                 plain, by_rows, by_columns, by_both = _square(
-                    scratch, first + start, pitch, cell, cell, centres
+                    scratch, first + start, pitch, cell, cell, splat(bins), minus_centres
                 )
             else:
                 plain, by_rows, by_columns, by_both = _square(
-                    scratch, first + start, pitch, rows, end - start, centres
+                    scratch, first + start, pitch, rows, end - start, splat(bins), minus_centres
                 )
             last_column = (np.float32(end - left) + offset) * inverse
             right, lower = plain * last_column - by_columns * inverse, plain * last_row - by_rows * inverse
@@ -166,19 +171,19 @@ def _vote_any_band(
     width: int,
     rows: int,
     reach: int,
-    stride: int,
+    bins: int,
     cells: HostArray,
     above: int,
 ) -> None:
     # The loops over a small cell are unrolled if its size is a constant.
     if cell == 4:
-        _vote_band(4, scratch, first, width, rows, reach, stride, cells, above)
+        _vote_band(4, scratch, first, width, rows, reach, bins, cells, above)
     elif cell == 5:
-        _vote_band(5, scratch, first, width, rows, reach, stride, cells, above)
+        _vote_band(5, scratch, first, width, rows, reach, bins, cells, above)
     elif cell == 6:
-        _vote_band(6, scratch, first, width, rows, reach, stride, cells, above)
+        _vote_band(6, scratch, first, width, rows, reach, bins, cells, above)
     else:
-        _vote_band(cell, scratch, first, width, rows, reach, stride, cells, above)
+        _vote_band(cell, scratch, first, width, rows, reach, bins, cells, above)
 
 
 @inlined
@@ -236,7 +241,7 @@ def vote(
             for x in range(0, width, LANES):
                 dx = load(scratch, here + x + 2) - load(scratch, here + x)
                 dy = load(scratch, here + pitch + x + 1) - load(scratch, here - pitch + x + 1)
-                store(scratch, target + x, _turns(dx, dy, signed) * bins)
+                store(scratch, target + x, turns(dx, dy, signed))
                 store(scratch, target + pitch + x, sqrt(dx * dx + dy * dy))
         start = 0
         for cell in sizes:
@@ -256,7 +261,7 @@ def vote(
                     width,
                     stop - begin,
                     stop - band * cell + half,
-                    stride,
+                    bins,
                     cells,
                     above,
                 )
