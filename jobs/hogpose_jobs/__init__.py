@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from hogpose_jobs.diagnosis import doctor
     from hogpose_jobs.job_files import run
     from hogpose_jobs.packing import pack
+    from hogpose_jobs.reports.report import report
     from hogpose_jobs.state.status import status
     from hogpose_jobs.studies.evaluation import evaluate
     from hogpose_jobs.studies.experiments import experiment
@@ -28,6 +29,7 @@ __all__ = [
     "experiment",
     "pack",
     "render",
+    "report",
     "run",
     "status",
     "token",
@@ -43,6 +45,7 @@ _MODULES = {
     "experiment": "studies.experiments",
     "pack": "packing",
     "render": "training.render",
+    "report": "reports.report",
     "run": "job_files",
     "status": "state.status",
     "token": "tokens",

@@ -4,7 +4,7 @@ import json
 import logging
 import signal
 import sys
-from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
+from argparse import SUPPRESS, Action, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -60,8 +60,8 @@ def _doctor(options: dict[str, Any]) -> int:
     return DONE if all(finding.healthy for finding in findings) else FAILED
 
 
-def _render(options: dict[str, Any]) -> int:
-    hogpose_jobs.render(**options)
+def _quiet(job: str, options: dict[str, Any]) -> int:
+    getattr(hogpose_jobs, job)(**options)
     return DONE
 
 
@@ -114,8 +114,24 @@ def _experiment(options: dict[str, Any]) -> int:
     return DONE
 
 
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any) -> None:
+        from hogpose import __version__
+
+        print(f"hogpose {__version__}")
+        parser.exit()
+
+
 def _parser() -> ArgumentParser:
-    parser = ArgumentParser(prog="hogpose", description="Find faces and measure head pose in whole datasets.")
+    parser = ArgumentParser(
+        prog="hogpose",
+        description="Find faces and measure head pose in whole datasets.",
+        epilog="example:\n  hogpose annotate photos -o faces.csv\n  hogpose report faces.csv",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, default=SUPPRESS, help="print the version and exit"
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(
@@ -164,6 +180,10 @@ def _parser() -> ArgumentParser:
     option("output", metavar="OUT")
     add(option, flags.JSON)
 
+    option = command("report", partial(_quiet, "report"), "write a page to look through a table", "faces.csv")
+    option("table", metavar="OUT", help="what annotate or token wrote")
+    option("-o", "--output", metavar="HTML", help="where to write it (beside the table)")
+
     summary = "write passport-style token images, placed by the eyes"
     option = job("token", summary, "photos -o tokens", "DIR", "for the images and tokens.csv")
     option("--width", type=int, metavar="PX", help="of a token (240)")
@@ -181,7 +201,10 @@ def _parser() -> ArgumentParser:
     command("doctor", _doctor, "report the hardware, and compare each GPU kernel with the CPU's", "")
 
     option = command(
-        "render", _render, "make a labelled training set from 3D heads", "data/open -o faces.zarr"
+        "render",
+        partial(_quiet, "render"),
+        "make a labelled training set from 3D heads",
+        "data/open -o faces.zarr",
     )
     option("assets", metavar="ASSETS", help="a folder with head.npz, or scans: OBJ, PLY, glTF or VRML")
     option("-o", "--output", required=True, metavar="STORE", help="a new Zarr store")

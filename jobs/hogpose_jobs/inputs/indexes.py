@@ -40,9 +40,10 @@ def _lists(files: Sequence[Input]) -> Iterator[list[Input] | StorageError]:
 
 
 class Indexes:
-    def __init__(self, folder: str, sandboxes: Sandboxes) -> None:
-        self._folder, self._sandboxes = folder, sandboxes
-        self._earlier, self._used = set(names(folder)), set[str]()
+    def __init__(self, folder: str, sandboxes: Sandboxes, borrowed: str | None = None) -> None:
+        """`borrowed` is another job's folder of indexes, to which none is added."""
+        self._folder, self._sandboxes, self._used = folder, sandboxes, set[str]()
+        self._earlier = {name: own for own in (borrowed, folder) if own for name in names(own)}
 
     def _made(self, file: Input) -> Iterator[Input]:
         if file.container != "videos" or is_private(file.source):
@@ -68,10 +69,9 @@ class Indexes:
                         lines.write(json.dumps(rows) + "\n")
             except DeniedError as error:
                 return iter([file._replace(error=error.cause, stamp=None)])
-        return self._read(file, name)
+        return self._read(file, f"{self._earlier.setdefault(name, self._folder)}/{name}")
 
-    def _read(self, file: Input, name: str) -> Iterator[Input]:
-        location = f"{self._folder}/{name}"
+    def _read(self, file: Input, location: str) -> Iterator[Input]:
         try:
             with gzip.open(open_file(location), "rt", encoding="utf-8") as lines:
                 for cells in chain.from_iterable(map(json.loads, lines)):
@@ -83,5 +83,5 @@ class Indexes:
             raise JobError(f"the index of {shown(file.source)} was damaged; run the job again") from error
 
     def prune(self) -> None:
-        for name in self._earlier - self._used:
+        for name in self._earlier.keys() - self._used:
             remove(f"{self._folder}/{name}")

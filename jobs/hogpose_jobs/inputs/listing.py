@@ -98,7 +98,7 @@ class _Listing:
     def inputs(self, names: Iterable[str]) -> Iterator[Input]:
         """Expand patterns, folders, manifests and containers, in order."""
         files = chain.from_iterable(map(self._named, names))
-        parts = ahead(self._opened, files, _INDEXERS, lambda file: file.container in indexes.KEPT)
+        parts = ahead(self.opened, files, _INDEXERS, lambda file: file.container in indexes.KEPT)
         return chain.from_iterable(parts)
 
     def _named(self, name: str) -> Iterator[Input]:
@@ -160,7 +160,7 @@ class _Listing:
             message = "passed over %d archives and videos among photos, such as %s; name them to read them"
             _log.info(message, len(passed), shown(passed[0]))
 
-    def _opened(self, file: Input) -> Iterable[Input]:
+    def opened(self, file: Input) -> Iterable[Input]:
         if not file.container:
             return (file,)
         inputs = self.indexes.prepare(file) if file.container in indexes.KEPT else self._listed(file)
@@ -175,6 +175,19 @@ class _Listing:
             yield _file(file.source, error)
         except (ValueError, OSError, pa.ArrowException) as error:
             raise JobError(f"cannot use {shown(file.source)}: {error}") from error
+
+
+def inputs_in(source: str, kept: indexes.Indexes) -> Iterator[Input]:
+    """Yield the photo that a table's `source` is, or those that it holds."""
+    facts = look_at(source)
+    if is_folder(facts) and is_store(source):
+        return indexes.contents(Input(source, container="arrays"))
+    file = _file(source, facts)
+    return iter(
+        _Listing(kept, 1, lambda own: False).opened(
+            file if file.error else file._replace(container=container_of(source))
+        )
+    )
 
 
 def list_into(

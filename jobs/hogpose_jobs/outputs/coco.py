@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any, BinaryIO
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from hogpose.models.model import ANGLES, BOX, EYES, NOSE
-from hogpose_jobs.outputs.schema import FORMAT, OPENS_PHOTO, PHOTO, Pieces
+from hogpose_jobs.outputs.schema import FORMAT, OPENS_PHOTO, PHOTO, SCHEMA, VERSION, Pieces
+from hogpose_jobs.streams import groups
 
 _PLACE = ("member", "frame", "time")
 _FACE = ("face", "score", *ANGLES, "expected_error", *NOSE, "frontal")
@@ -74,3 +77,21 @@ def write(pieces: Pieces, file: BinaryIO, about: Mapping[str, Any]) -> None:
         file.writelines(f"{',' * bool(n)}\n{json.dumps(item)}".encode() for n, item in enumerate(items))
         file.write(b"\n]")
     file.write(b"}\n")
+
+
+def read(file: BinaryIO) -> Iterator[pa.Table]:
+    """Return the rows that were written, apart from their order, ids and eyes. The file is held in memory."""
+    coco = json.load(file)
+    if coco["info"]["version"] > VERSION:
+        raise ValueError("a newer hogpose wrote it; upgrade")
+    photos = {own["id"]: own | {"source": own["file_name"], "id": None} for own in coco["images"]}
+    faceless = photos.keys() - {own["image_id"] for own in coco["annotations"]}
+    rows = chain(
+        (
+            own | photos[own["image_id"]] | dict(zip(BOX, own["bbox"], strict=True), status="ok")
+            for own in coco["annotations"]
+        ),
+        (photos[number] | {"status": "no_face"} for number in sorted(faceless)),
+        (own | {"source": own["file_name"], "status": "error"} for own in coco["errors"]),
+    )
+    return (pa.Table.from_pylist(group, SCHEMA) for group in groups(rows, lambda row: 1, 65536))

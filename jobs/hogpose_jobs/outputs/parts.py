@@ -41,6 +41,10 @@ def check_folder(folder: str) -> None:
             raise JobError(f"{folder} cannot be replaced in one step; name a new folder inside it")
 
 
+def part_names(folder: str) -> list[str]:
+    return list(filter(_PART.fullmatch, names(folder)))
+
+
 def _earlier(folder: str) -> dict[str, str]:
     """Return the digests of the parts that are still as they were written, by name."""
     try:
@@ -63,7 +67,7 @@ def write_parts(ledger: Ledger, about: Mapping[str, Any]) -> None:
     }
     earlier, stale = (
         _earlier(output),
-        [name for name in names(output) if _PART.fullmatch(name) and name not in spans],
+        [name for name in part_names(output) if name not in spans],
     )
     if earlier == {name: span.digest for name, span in spans.items()} and not stale:
         return

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from hogpose_jobs.outputs import coco
 from hogpose_jobs.outputs.schema import FORMAT, SCHEMA, VERSION, Pieces
 
-_METADATA_KEY = b"hogpose"
+METADATA_KEY = b"hogpose"
 _CSV_HEADER = ",".join(SCHEMA.names).encode() + b"\n"
 _LONGEST_LINE = 1 << 20
 
@@ -22,7 +22,7 @@ def description(made_with: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def write_parquet(pieces: Pieces, file: BinaryIO, about: Mapping[str, Any]) -> None:
-    schema = SCHEMA.with_metadata({_METADATA_KEY: json.dumps(about)})
+    schema = SCHEMA.with_metadata({METADATA_KEY: json.dumps(about)})
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         for rows in pieces():
             writer.write_table(rows.select(SCHEMA.names))
@@ -33,7 +33,7 @@ def _is_our_parquet(file: BinaryIO) -> bool:
         schema = pq.read_schema(file)
     except (OSError, pa.ArrowException):
         return False
-    return _METADATA_KEY in (schema.metadata or {}) and schema.names == SCHEMA.names
+    return METADATA_KEY in (schema.metadata or {}) and schema.names == SCHEMA.names
 
 
 def _inert(text: pa.ChunkedArray) -> pa.ChunkedArray:

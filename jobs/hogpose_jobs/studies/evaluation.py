@@ -11,11 +11,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hogpose import metrics
+from hogpose.frontal import verdicts
 from hogpose.models.model import ANGLES, BOX
 from hogpose_jobs.datasets.dataset import Dataset, read_dataset
 from hogpose_jobs.datasets.passes import COLUMNS, MEASURED_ANGLES, MEASURED_NOSE, Bench, photos_of
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.inputs.fetching import Failure
+from hogpose_jobs.reports.digest import Digest
+from hogpose_jobs.reports.page import page
+from hogpose_jobs.reports.report import DOUBTS
 from hogpose_jobs.storage.locations import PathName, shown
 from hogpose_jobs.studies import plots
 from hogpose_jobs.studies.protocols import check_sequences, comparable, localisation, sequences_of
@@ -35,10 +39,15 @@ class Trial:
     given: HostArray
     found: HostArray
     """Rows of `COLUMNS`, from the labelled box and from the search; NaN where there is none."""
-    unreadable: HostArray
+    causes: list[str | None]
+    """Why it could not be read."""
     scores: HostArray
     hits: HostArray
     """Of everything found: its score, and whether it is a face with a box."""
+
+    @property
+    def unreadable(self) -> HostArray:
+        return np.array([cause is not None for cause in self.causes], bool)
 
 
 def try_out(bench: Bench, dataset: Dataset, search: bool = True) -> Trial:
@@ -52,10 +61,10 @@ def try_out(bench: Bench, dataset: Dataset, search: bool = True) -> Trial:
     ]
     lenient = replace(bench, settings=replace(bench.settings, min_score=min(least, _LEAST_SCORE)))
     given, found = np.full((2, count, len(COLUMNS)), np.nan)
-    unreadable, scores, hits = np.zeros(count, bool), [np.zeros(0)], [np.zeros(0, bool)]
+    causes, scores, hits = np.full(count, None), [np.zeros(0)], [np.zeros(0, bool)]
     for rows, result in zip(map(np.array, groups), lenient.measure(photos), strict=True):
         if isinstance(result, Failure):
-            unreadable[rows] = True
+            causes[rows] = shown(result.cause)
             continue
         asked = rows[faces[rows] & boxed[rows]]
         given[asked], searched = result[: len(asked)], result[len(asked) :]
@@ -69,7 +78,7 @@ def try_out(bench: Bench, dataset: Dataset, search: bool = True) -> Trial:
             found[loose], counted = spare[0] if len(spare) else np.nan, counted & (matches >= 0)
         scores.append(searched[counted, _SCORE])
         hits.append(matches[counted] >= 0)
-    return Trial(given, found, unreadable, np.concatenate(scores), np.concatenate(hits))
+    return Trial(given, found, causes.tolist(), np.concatenate(scores), np.concatenate(hits))
 
 
 def pose_figures(dataset: Dataset, measured: HostArray, first_frame_zero: bool = False) -> dict[str, Any]:
@@ -103,13 +112,17 @@ def _detection(dataset: Dataset, trial: Trial, least: float, results: Results) -
     }
 
 
-def _face_table(dataset: Dataset, trial: Trial) -> bytes:
-    status = np.select([trial.unreadable, np.isnan(trial.found[:, _SCORE])], ["error", "missed"], "found")
-    columns: dict[str, Any] = {
+def _places(dataset: Dataset) -> dict[str, Any]:
+    texts = {
         name: [(value := getattr(own, name)) and shown(value) for own in dataset.inputs]
         for name in ("source", "member", "id")
     }
-    columns |= {"frame": [own.frame for own in dataset.inputs], "status": status}
+    return texts | {"frame": [own.frame for own in dataset.inputs]}
+
+
+def _face_table(dataset: Dataset, trial: Trial) -> bytes:
+    status = np.select([trial.unreadable, np.isnan(trial.found[:, _SCORE])], ["error", "missed"], "found")
+    columns = _places(dataset) | {"status": status}
     labelled = np.column_stack([dataset.boxes, dataset.labels.angles])
     for prefix, names, values in (
         ("label_", BOX + ANGLES, labelled),
@@ -123,6 +136,33 @@ def _face_table(dataset: Dataset, trial: Trial) -> bytes:
     marks = {"hogpose": json.dumps({"format": FORMAT, "version": VERSION})}
     pq.write_table(pa.table(columns, metadata=marks).filter(dataset.is_face), file := BytesIO())
     return file.getvalue()
+
+
+def _page(dataset: Dataset, trial: Trial, bench: Bench, figures: dict[str, Any], results: Results) -> bytes:
+    """A missed face is shown by its labelled box."""
+    found, missed = dict(zip(COLUMNS, trial.found.T, strict=True)), np.isnan(trial.found[:, _SCORE])
+    measured = trial.found[:, MEASURED_ANGLES]
+    # A set's own Euler order would fill the gallery with profiles, whose small errors it magnifies.
+    plain = replace(dataset, layout=None)
+    gaps = metrics.angle_errors(
+        *comparable(plain, measured, trial.found[:, MEASURED_NOSE], figures["first_frame_zero"])
+    )
+    numbers = found | dict(zip(BOX, np.where(missed, dataset.boxes.T, trial.found[:, _BOX].T), strict=True))
+    numbers |= {f"label_{name}": own for name, own in zip(ANGLES, dataset.labels.angles.T, strict=True)}
+    numbers |= {"pose_error": np.fmax.reduce(gaps, axis=1)} | dict.fromkeys(
+        ("width", "height", "face"), np.full(len(missed), np.nan)
+    )
+    frontal = verdicts(np.nan_to_num(measured), found["expected_error"], bench.settings.frontal_limits)
+    rows = pa.table(
+        {name: pa.array(own, mask=np.isnan(own)) for name, own in numbers.items()}
+        | _places(dataset)
+        | {"status": np.select([trial.unreadable, missed], ["error", "missed"], "ok"), "error": trial.causes}
+        | {"frontal": pa.array(frontal, mask=missed)}
+    )
+    digest = Digest({"worst errors": ("pose_error", -1)} | DOUBTS)
+    digest.add(rows.filter(dataset.is_face))
+    del digest.counts["photos with faces"]
+    return page(f"{bench.model.name} on {dataset.name}", digest, None, summary_rows(figures), results.plots)
 
 
 def evaluate(
@@ -173,6 +213,8 @@ def evaluate(
     if pose["frontal_roc"]:
         results.plot("roc", plots.rocs(pose["frontal_roc"]))
     results.write("faces.parquet", _face_table(labelled, trial))
+    if results.folder:
+        results.write("report.html", _page(labelled, trial, bench, figures, results))
     return results.figures("evaluation", figures)
 
 

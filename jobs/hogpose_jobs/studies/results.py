@@ -1,7 +1,7 @@
 """The folder that a study writes: versioned JSON, and files beside it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BytesIO
 from typing import Any
 
@@ -21,6 +21,8 @@ _MARK = ".hogpose-study"
 class Results:
     folder: str | None
     """None writes nothing."""
+    plots: dict[str, bytes] = field(default_factory=dict)
+    """Those written so far, as PNG."""
 
     @classmethod
     def at(cls, output: PathName | None) -> "Results":
@@ -50,5 +52,7 @@ class Results:
         return versioned
 
     def plot(self, name: str, figure: Figure) -> None:
-        figure.savefig(file := BytesIO(), format="png", dpi=110)
-        self.write(f"{name}.png", file.getvalue())
+        if self.folder:
+            figure.savefig(file := BytesIO(), format="png", dpi=110)
+            self.plots[name] = file.getvalue()
+            self.write(f"{name}.png", self.plots[name])

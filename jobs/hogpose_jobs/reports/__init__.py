@@ -1,0 +1,1 @@
+"""A page through which a person can judge a table of faces."""
