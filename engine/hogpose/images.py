@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,9 @@ Box: TypeAlias = tuple[float, float, float, float]
 _LUMA = (19595, 38470, 7471)
 """ITU-R 601 weights in 65536ths, as in JPEG."""
 _FARTHEST_PIXEL = 1e7
+_CHANNELS = (1, 3, 4)
+_INDIRECT_MODES = ("1", "P", "PA", "LA", "CMYK", "YCbCr", "HSV")
+"""Of Pillow's images, those whose array is neither grey nor RGB."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +35,21 @@ class Picture:
 
 
 def _grey(image: Array) -> Array:
+    if isinstance(image, str | PathLike):
+        raise TypeError(f"a model takes arrays, not names such as {image}; hogpose_jobs.annotate takes files")
+    if getattr(image, "mode", "") in _INDIRECT_MODES:
+        image = image.convert("RGB")
     image = array_module(device_of(image)).asarray(image)
     if image.dtype != np.uint8:
-        raise TypeError(f"an image must be a uint8 array, not {image.dtype}")
-    if not image.size or not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (1, 3, 4))):
-        raise ValueError(f"an image must have the shape (h, w) or, in RGB, (h, w, 3), not {image.shape}")
+        raise TypeError(
+            f"an image must be a uint8 array, not {image.dtype}; scale it to 0 to 255, and convert it"
+        )
+    if image.ndim == 3 and image.shape[0] in _CHANNELS and image.shape[2] not in _CHANNELS:
+        image = image.transpose(1, 2, 0)
+    if not image.size or not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in _CHANNELS)):
+        raise ValueError(
+            f"an image must have the shape (h, w) or, in RGB, (h, w, 3) or (3, h, w), not {image.shape}"
+        )
     if image.ndim == 2:
         return image
     if image.shape[2] == 1:
@@ -64,6 +78,14 @@ def _boxes(boxes: Array) -> HostArray:
     return np.array([checked_box(*box) for box in boxes.reshape(-1, 4).tolist()]).reshape(-1, 4)
 
 
+def _is_one_image(images: Any) -> bool:
+    shape: tuple[int, ...] = getattr(images, "shape", ())
+    if len(shape) == 3:
+        # PyTorch puts channels first, where NumPy would have a stack of grey images.
+        return shape[2] <= 4 or (shape[0] in _CHANNELS and type(images).__module__.startswith("torch"))
+    return len(shape) == 2 or isinstance(images, str) or not isinstance(images, Iterable)
+
+
 def _each(entries: Iterable[Any] | None, count: int, name: str) -> list[Any]:
     given = [None] * count if entries is None else list(entries)
     if len(given) != count:
@@ -80,8 +102,7 @@ def pictures(
     """Pair one image, a stack or a list of images with their boxes and their depth."""
     if (depth is None) != (calibration is None):
         raise ValueError("depth and calibration go together")
-    shape: tuple[int, ...] = getattr(images, "shape", ())
-    if len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4) or not isinstance(images, Iterable):
+    if _is_one_image(images):
         images, boxes, depth = [images], [boxes], [depth]
     # An iterator may fill one buffer again and again.
     greys = [_grey(image).copy() if isinstance(images, Iterator) else _grey(image) for image in images]

@@ -57,7 +57,7 @@ class DeviceArray:
 
 for _name in ("shape", "dtype", "ndim", "size", "T"):
     setattr(DeviceArray, _name, property(on_device(operator.attrgetter(_name))))
-_METHODS = "argmax astype clip copy max min ravel repeat reshape sum swapaxes take"
+_METHODS = "argmax astype clip copy max min ravel repeat reshape sum swapaxes take transpose"
 _OPERATORS = "len getitem setitem neg lt le gt ge eq ne"
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or lshift rshift"
 for _name in (

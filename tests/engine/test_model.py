@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 import hogpose
 from hogpose.geometry.rotations import degrees_between, from_angles, turned
@@ -146,7 +147,7 @@ def test_batches_change_nothing(model, portrait, monkeypatch):
     ("images", "options", "message"),
     [
         (np.zeros((9, 9)), {}, "uint8"),
-        ("photo.jpg", {}, "uint8 array"),
+        ("photo.jpg", {}, "takes files"),
         (np.zeros((0, 9), np.uint8), {}, "shape"),
         (np.zeros((2, 9, 9), np.uint8), {"boxes": [None]}, "2 entries"),
         (np.zeros((9, 9), np.uint8), {"boxes": [1, 2, 3]}, "four numbers"),
@@ -190,3 +191,13 @@ def test_rounding_errors_in_a_box_do_not_grow(model, portrait):
     boxes = FACE + np.arange(40)[:, None] * [0.7, -0.4, 0, 0]
     first, second = (stacked(model.annotate(portrait, boxes + error), ANGLES) for error in (0, 3e-5))
     assert np.abs(first - second).max() < 0.005
+
+
+def test_tensors_and_pillow_images_give_what_arrays_give(model, portrait):
+    torch = pytest.importorskip("torch")
+    palette = Image.fromarray(portrait).quantize()
+    image = np.array(palette.convert("RGB"))
+    tensor, expected = torch.from_numpy(image).permute(2, 0, 1), model.annotate(image)
+    for same in (palette, tensor, tensor[None], [tensor], tensor.permute(1, 2, 0), tensor[None].numpy()):
+        np.testing.assert_equal(model.annotate(same), expected)
+    assert model.annotate(tensor, torch.tensor([FACE.tolist()]))["x"] == FACE[:1]

@@ -81,7 +81,8 @@ class Model:
 
         Parameters
         ----------
-        images : a uint8 image, grey (h, w) or RGB (h, w, 3), or a stack or list of them; NumPy or CuPy
+        images : a uint8 image, grey (h, w) or RGB (h, w, 3), or a stack or list of them; NumPy, CuPy
+            or PyTorch, whose channels may come first
         boxes : x y w h. For one image, a box or a list of boxes; for several, one such entry for each, or
             None to search that image. A given box always gets a pose, and comes back unchanged.
         depth, calibration : for an RGB-D model. A depth image for each image, and one calibration or one
