@@ -58,7 +58,7 @@ def files(tmp_path_factory, portrait, recorded):
     (folder / "frames.csv").write_text(*blocks("rgbd.md", "csv"))
     for name, pixels in (("colour", recorded.images[0]), ("depth", recorded.depths[0])):
         (folder / name).mkdir()
-        Image.fromarray(pixels).save(folder / name / "0001.png")
+        Image.fromarray(pixels).crop((0, 0, 640, 480)).save(folder / name / "0001.png")
     return folder
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hogpose.geometry.cameras import Calibration
+from hogpose.geometry.cameras import Calibration, Lens
 from hogpose.rgbd.depth import Depth, checked_depth
 from hogpose_kernels.devices import Array, HostArray, array_module, device_of, to_host
 
@@ -108,6 +108,8 @@ def pictures(
     greys = [_grey(image).copy() if isinstance(images, Iterator) else _grey(image) for image in images]
     if isinstance(depth, Iterator):
         depth = [own.copy() for own in depth]
+    if isinstance(calibration, Lens):
+        raise TypeError("calibration must be a Calibration; for aligned depth, that is Calibration(lens)")
     if isinstance(calibration, Calibration):
         calibration = [calibration] * len(greys)
     columns = {"boxes": boxes, "depth": depth, "calibration": calibration}

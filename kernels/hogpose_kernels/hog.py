@@ -61,6 +61,8 @@ def tone_table(gamma: float) -> HostArray:
 
 def hog(patches: Array, spec: HogSpec) -> Array:
     """Describe `(n, h, w)` patches as float32 `(n, d)`. Float32 patches hold intensities already."""
+    if patches.dtype not in (np.uint8, np.float32):
+        raise TypeError(f"patches must be uint8 or float32, not {patches.dtype}")
     xp = namespace(patches)
     count, height, width = patches.shape
     rows, columns, depth = spec.grid(height, width)

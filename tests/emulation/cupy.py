@@ -21,7 +21,7 @@ def _of_device_arrays(function):
     return call
 
 
-for _name in ("arange", "full", "ones", "zeros"):
+for _name in ("arange", "eye", "full", "ones", "zeros"):
     globals()[_name] = on_device(getattr(np, _name))
 _FUNCTIONS = """abs add arcsin arctan2 argpartition ascontiguousarray concatenate cos exp flatnonzero hypot
 lexsort log maximum minimum multiply ones_like searchsorted sign sin sort sqrt stack tanh where zeros_like"""
@@ -29,7 +29,9 @@ for _name in _FUNCTIONS.split():
     globals()[_name] = _of_device_arrays(getattr(np, _name))
 
 einsum = on_device(np.einsum)
-linalg = SimpleNamespace(svd=_of_device_arrays(np.linalg.svd), det=_of_device_arrays(np.linalg.det))
+linalg = SimpleNamespace(
+    **{name: _of_device_arrays(getattr(np.linalg, name)) for name in ("det", "solve", "svd")}
+)
 cuda = SimpleNamespace(
     alloc_pinned_memory=bytearray,
     runtime=SimpleNamespace(

@@ -36,7 +36,7 @@ def measured(model, recorded, rows, **options):
 
 
 def test_the_shipped_model_finds_noses_and_poses(model, recorded):
-    faces = measured(model, recorded, slice(None))
+    faces = measured(model, recorded, slice(None), max_faces=1)
     rows = faces["image"]
     assert list(faces) == ["image", "face", *MEASURES, *NOSE, "frontal"]
     assert len(set(rows)) == len(rows) > 0.9 * len(recorded.images)
@@ -62,7 +62,7 @@ def test_two_people_are_found_and_a_photo_of_one_is_not(model, recorded):
     ).maps
     image, depth = recorded.images[0], maps.values.reshape(maps.host_layout[0, 1:])
     depth = cv2.resize(depth, image.shape, interpolation=cv2.INTER_NEAREST_EXACT)
-    card = np.where(depth < recorded.noses[0, 2] + 200, recorded.noses[0, 2], np.nan)
+    card = np.where(depth < recorded.noses[0, 2] + 200, recorded.noses[0, 2] + np.arange(256) / 3, np.nan)
     aligned = Calibration(replace(rig.colour, cx=512, cy=128))
     faces = model.annotate(
         np.tile(image, 4), depth=np.hstack([card, depth, depth, 0 * card]), calibration=aligned

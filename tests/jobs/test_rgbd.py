@@ -107,12 +107,23 @@ def test_aligned_depth_needs_only_intrinsics(recorded, sequence):
     points = (np.linalg.inv(matrices[0]) @ [x, y, np.ones_like(x)] * depth[y, x]).T
     points = points @ np.reshape(rig.rotation, (3, 3)).T + rig.translation
     u, v = (points @ matrices[1].T / points[:, 2:])[:, :2].round().astype(int).clip(0, 255).T
-    aligned = np.full((256, 256), np.inf)
-    np.minimum.at(aligned, (v, u), points[:, 2])
+    # The frame is a crop, so it is put back in its place.
+    left, top = round(600 - rig.colour.cx), round(600 - rig.colour.cy)
+    aligned, whole = np.full((1200, 1200), np.inf), Image.new("L", (1200, 1200))
+    np.minimum.at(aligned, (v + top, u + left), points[:, 2])
+    whole.paste(Image.fromarray(recorded.images[0]), (left, top))
+    whole.save("whole.png")
     np.save("aligned.npy", aligned)
-    intrinsics = {name: getattr(rig.colour, name) for name in ("fx", "fy", "cx", "cy")}
+    intrinsics = {
+        "fx": rig.colour.fx,
+        "fy": rig.colour.fy,
+        "cx": rig.colour.cx + left,
+        "cy": rig.colour.cy + top,
+    }
     colour = str(sequence / "frame_00000_rgb.png")
-    rows = annotate(write_manifest([{"source": colour, "depth": "aligned.npy", **intrinsics}]), colour, *RGBD)
+    rows = annotate(
+        write_manifest([{"source": "whole.png", "depth": "aligned.npy", **intrinsics}]), colour, *RGBD
+    )
     np.testing.assert_allclose(*column(rows, *ANGLES, *NOSE), atol=1.5)
 
 
@@ -150,6 +161,7 @@ def test_each_fault_gets_its_cause(recorded, sequence):
         ({"depth": "whole.png", "depth_unit": "feet"}, "feet"),
         ({"depth": "whole.png", "fx": 520}, "lacks fy, cx, cy"),
         ({"depth": "whole.png", **lens, "fx": 0.5}, "in pixels"),
+        ({"depth": "whole.png", **lens, "cx": 64}, "another resolution"),
         ({"depth": "whole.png", "calibration": "short"}, "no calibration"),
         ({"source": "whole.png"}, "has no depth"),
     ]
@@ -200,10 +212,13 @@ def test_training_on_biwi_is_one_command(recorded, device):
 
 
 def test_the_first_frame_takes_away_a_sequences_offset(recorded):
-    write_store("same.zarr", FRAMES, [some(recorded, slice(24))], {})
+    write_store("same.zarr", FRAMES, [some(recorded, slice(24))], {"seed": 0})
     offsets = np.repeat([(9, 0, 0), (0, -9, 0)], 12, axis=0)
     write_store(
-        "offset.zarr", FRAMES, [replace(some(recorded, slice(24)), angles=recorded.angles[:24] + offsets)], {}
+        "offset.zarr",
+        FRAMES,
+        [replace(some(recorded, slice(24)), angles=recorded.angles[:24] + offsets)],
+        {"seed": 0},
     )
     same, offset = (
         hogpose_jobs.evaluate(name, model="rgbd", first_frame_zero=True)
@@ -237,3 +252,23 @@ def test_photos_alone_cannot_train_it(capsys):
 @pytest.mark.parametrize("roll", [0, 15, -15])
 def test_real_frames(data, roll):
     assert rolled_errors(hogpose.load("rgbd", "cpu"), data, roll).mean(axis=0).max() < 5
+
+
+def test_a_trackers_labels_are_in_the_cameras_axes_whatever_else_is_known(recorded, biwi):
+    labels = np.column_stack([hogpose.to_camera_axes(recorded.angles, recorded.noses), recorded.noses])[:6]
+    rows = [
+        dict(
+            zip(ANGLES + NOSE, own, strict=True), source=f"biwi/hpdb/02/frame_{row:05}_rgb.png", sequence="a"
+        )
+        for row, own in enumerate(labels)
+    ]
+
+    def errors(rows):
+        found = hogpose_jobs.evaluate(write_manifest(rows), model="rgbd", first_frame_zero=True)["found"]
+        return [found[name]["mean"] for name in ANGLES]
+
+    expected = errors(rows)
+    assert errors([row | dict.fromkeys(NOSE, "") for row in rows]) == expected
+    assert errors([rows[0] | {"roll": ""}, *rows[1:]])[:2] == expected[:2]
+    with pytest.raises(hogpose_jobs.JobError, match="in millimetres"):
+        errors([rows[0] | dict.fromkeys(NOSE, 0), *rows[1:]])

@@ -68,6 +68,10 @@ class Calibration:
             raise ValueError("the rotation is a reflection")
         if translation.size != 3 or not np.abs(translation).max() < _FARTHEST_APART_MM:
             raise ValueError(f"the translation must be x, y and z in millimetres, not {translation.tolist()}")
+        if 1e-3 < np.abs(translation).max() < 0.5:
+            raise ValueError(
+                f"the translation seems to be in metres, not millimetres: {translation.tolist()}"
+            )
         if not 0 < self.unit < np.inf:
             raise ValueError(f"the depth unit must be a positive number of millimetres, not {self.unit}")
         object.__setattr__(self, "rotation", tuple(rotation.tolist()))

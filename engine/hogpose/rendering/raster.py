@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from hogpose_kernels.cpu.lanes import compiled, inlined
 from hogpose_kernels.devices import HostArray
 
 CLEAR = -1.0
@@ -26,7 +26,7 @@ class Surface:
     """Its inside never shows, so triangles that face away are not drawn."""
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def vertex_normals(vertices: HostArray, triangles: HostArray) -> HostArray:
     normals = np.zeros(vertices.shape, np.float32)
     for face in range(len(triangles)):
@@ -52,7 +52,7 @@ def draw(surface: Surface, screen: HostArray, light: HostArray, canvas: HostArra
     _draw(screen, surface.triangles, surface.solid, paint, surface.texture, canvas, depth)
 
 
-@njit(nogil=True, error_model="numpy", forceinline=True)
+@inlined
 def _sample(texture: HostArray, x: float, y: float) -> float:
     x = min(max(x - 0.5, 0.0), texture.shape[1] - 1.001)
     y = min(max(y - 0.5, 0.0), texture.shape[0] - 1.001)
@@ -69,7 +69,7 @@ def _sample(texture: HostArray, x: float, y: float) -> float:
     return upper + (lower - upper) * (y - top)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def _draw(
     screen: HostArray,
     triangles: HostArray,

@@ -9,7 +9,7 @@ from hogpose_kernels.devices import Array, array_module, device_of, to_host
 
 _NEAREST_MM, _FARTHEST_MM = 260, 5500
 """No sensor has all of a scene nearer than the first, and none resolves a face beyond the second."""
-_ENOUGH_READINGS = 20
+_ENOUGH_READINGS, _OFF_CENTRE = 20, 0.1
 _WIDEST_VIEW = 0.15
 """The least focal length, in widths of the image."""
 
@@ -51,6 +51,12 @@ def checked_depth(values: Array, calibration: Calibration, width: int, height: i
             raise ValueError(
                 f"the focal length must be in pixels, and {min(lens.fx, lens.fy):g} is too short"
             )
+    cx, cy = calibration.colour.cx, calibration.colour.cy
+    if calibration.depth is None and max(abs(cx / width - 0.5), abs(cy / height - 0.5)) > _OFF_CENTRE:
+        raise ValueError(
+            f"cx and cy, {cx:g} and {cy:g}, are far from the middle of {width}×{height}, as if for another "
+            "resolution; for a cropped frame, give the calibration of both cameras"
+        )
     _check_unit(values, calibration.unit)
     return Depth(
         values if values.dtype in (np.uint16, np.float32) else values.astype(np.float32), calibration

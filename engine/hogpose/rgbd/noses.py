@@ -14,6 +14,8 @@ _SAMPLES, _FACE_MM, _SEARCH_MM = 24, 90.0, 60.0
 _SIZE_RATIO = 1.55
 """How far a head's size, as its distance makes it, may be from the average either way."""
 _LEAST_SHARE = 0.15
+_POOL, _FLAT_MM = 4, 2.5
+"""A face that is flatter than this is a picture of one."""
 _WITHIN_MM = 90.0
 """Of the face's own distance."""
 _SLACK_MM, _SOFTNESS_MM = 6.0, 2.0
@@ -29,6 +31,21 @@ def head_windows(frames: Frames, photos: Array, noses: Array) -> Array:
         np.float32
     )
     return frames.windows(photos, middles, WINDOW_MM, xp.zeros(len(noses), np.float32))
+
+
+def _unevenness(reach: Array, known: Array) -> Array:
+    """Return how far squares of samples are from a plane, as a share of their distance. Pooling hides
+    noise."""
+    xp, side = namespace(reach), _SAMPLES // _POOL
+    counts, sums = (
+        own.reshape(len(reach), side, _POOL, side, _POOL).sum(axis=(2, 4)).reshape(len(reach), side * side, 1)
+        for own in (known.astype(np.float32), xp.where(known, 1 / reach - 1, np.float32(0)))
+    )
+    # On a plane, one over the distance is linear.
+    terms = xp.concatenate([square(device_of(reach), side), xp.ones((1, side * side), np.float32)]).T
+    moments = terms.T @ (terms * counts) + 1e-3 * xp.eye(3, dtype=np.float32)
+    gaps = sums / xp.maximum(counts, 1) - terms @ xp.linalg.solve(moments, terms.T @ sums)
+    return xp.sqrt((gaps * gaps * counts).sum(axis=(1, 2)) / (counts.sum(axis=(1, 2)) + 1))
 
 
 def nose_tips(frames: Frames, faces: Faces) -> tuple[Array, Array]:
@@ -52,6 +69,8 @@ def nose_tips(frames: Frames, faces: Faces) -> tuple[Array, Array]:
     counts = likely.sum(axis=1)
     scales = xp.sort(xp.where(likely, reach, np.float32(1e3)), axis=1)[xp.arange(len(counts)), counts // 3]
     seen = counts > _LEAST_SHARE * _SAMPLES**2
+    on_face = xp.abs(reach - scales[:, None]) * guesses[:, 2:] < _WITHIN_MM
+    seen &= _unevenness(reach / scales[:, None], on_face) * scales * guesses[:, 2] > _FLAT_MM
     guesses = guesses * xp.where(seen, scales, np.float32(1))[:, None]
 
     places, reach = around(guesses, _SEARCH_MM)

@@ -171,6 +171,11 @@ def read_dataset(dataset: PathName, depth: bool = False) -> Dataset:
 
 
 def _checked(dataset: Dataset) -> Dataset:
+    if len(odd := np.flatnonzero(np.abs(np.log10(dataset.noses[:, 2].clip(1e-9)) - 3) > 1)):
+        raise JobError(
+            f"{dataset.name} has the nose of {shown(dataset.inputs[odd[0]].source)} at a distance of "
+            f"{dataset.noses[odd[0], 2]:g}; give it in millimetres, from 100 to 10,000, or leave it empty"
+        )
     faces, loose = dataset.is_face, dict[object, object]()
     for own, is_face in zip(dataset.inputs, faces, strict=True):
         if (

@@ -1,4 +1,4 @@
-"""Decoding a depth image: Biwi's run-length form, NumPy's, or a 16-bit PNG, TIFF or PGM."""
+"""Decoding a depth image: Biwi's run-length form, NumPy's, or a 16-bit PNG or TIFF."""
 
 import struct
 from io import BytesIO
@@ -15,10 +15,10 @@ _MOST_PIXELS = 64_000_000
 _COUNTS = struct.Struct("<ii")
 
 
-def _check_size(width: int, height: int) -> None:
+def _check_size(width: int, height: int, how: str = "") -> None:
     if min(width, height) < 1 or width * height > _MOST_PIXELS:
         raise ValueError(
-            f"it claims {width}×{height} pixels, and the most is {_MOST_PIXELS // 10**6} million"
+            f"{how}it claims {width}×{height} pixels, and the most is {_MOST_PIXELS // 10**6} million"
         )
 
 
@@ -27,7 +27,7 @@ def run_lengths(data: bytes) -> HostArray:
     values."""
     try:
         (width, height), at, done = _COUNTS.unpack_from(data), _COUNTS.size, 0
-        _check_size(width, height)
+        _check_size(width, height, "as Biwi's run lengths, which .bin stands for, ")
         values = np.zeros(width * height, np.int16)
         while done < len(values):
             (empty, full), at = _COUNTS.unpack_from(data, at), at + _COUNTS.size
@@ -49,7 +49,7 @@ def run_lengths(data: bytes) -> HostArray:
 
 
 def _image(data: bytes) -> HostArray:
-    with Image.open(BytesIO(data), formats=("PNG", "TIFF", "PPM")) as image:
+    with Image.open(BytesIO(data), formats=("PNG", "TIFF")) as image:
         _check_size(*image.size)
         if len(image.getbands()) > 1:
             raise ValueError(
@@ -70,7 +70,7 @@ def read_depth(location: str) -> HostArray:
         return {".bin": run_lengths, ".npy": _array}.get(suffix_of(location), _image)(read_bytes(location))
     except UnidentifiedImageError as error:
         raise PhotoError(
-            f"its depth, {shown(location)}, is not a 16-bit PNG, TIFF or PGM, nor named .npy or .bin"
+            f"its depth, {shown(location)}, is not a 16-bit PNG or TIFF, nor named .npy or .bin"
         ) from error
     except (Image.DecompressionBombError, EOFError, OSError, SyntaxError, ValueError) as error:
         raise PhotoError(f"its depth, {shown(location)}: {error}") from error

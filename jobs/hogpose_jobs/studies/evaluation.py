@@ -143,7 +143,7 @@ def _page(dataset: Dataset, trial: Trial, bench: Bench, figures: dict[str, Any],
     found, missed = dict(zip(COLUMNS, trial.found.T, strict=True)), np.isnan(trial.found[:, _SCORE])
     measured = trial.found[:, MEASURED_ANGLES]
     # A set's own Euler order would fill the gallery with profiles, whose small errors it magnifies.
-    plain = replace(dataset, layout=None)
+    plain = dataset if figures["first_frame_zero"] else replace(dataset, layout=None)
     gaps = metrics.angle_errors(
         *comparable(plain, measured, trial.found[:, MEASURED_NOSE], figures["first_frame_zero"])
     )

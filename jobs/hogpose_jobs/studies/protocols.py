@@ -1,5 +1,6 @@
 """How the errors of a dataset are taken: in which axes, from which zero, and when a face is localised."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -20,21 +21,23 @@ def comparable(
     A face that was not measured is NaN. Without a measured nose, the labelled one gives the line of sight.
     """
     ours, theirs, layout = angles.astype(float), dataset.labels.angles.astype(float), dataset.layout
-    whole, labelled = ~np.isnan(ours).any(axis=1), dataset.noses
+    labelled, lacking = dataset.noses, np.isnan(ours + theirs)
+    ours, theirs = np.nan_to_num(ours), np.nan_to_num(theirs)
     if first_frame_zero or (layout and layout.camera_axes):
-        for own, points in ((ours, np.where(np.isnan(noses), labelled, noses)), (theirs, labelled)):
-            placed = ~np.isnan(own + points).any(axis=1)
+        # A manifest's labels are then a tracker's, which are in the camera's axes already.
+        sights = labelled if layout or dataset.made_with else np.full_like(labelled, np.nan)
+        for own, points in ((ours, np.where(np.isnan(noses), labelled, noses)), (theirs, sights)):
+            placed = ~np.isnan(points).any(axis=1)
             own[placed] = to_camera_axes(own[placed], points[placed])
-    if layout and layout.own_order and whole.any():
-        for own in (ours, theirs):
-            usable = ~np.isnan(own).any(axis=1)
-            own[usable] = layout.own_order(own[usable])
-    if first_frame_zero:
-        measured = dataset.is_face & ~np.isnan(ours).all(axis=1)
-        for rows in sequences_of(dataset).values():
-            if len(rows := rows[measured[rows]]):
-                ours[rows], theirs[rows] = ours[rows] - ours[rows[0]], theirs[rows] - theirs[rows[0]]
-                ours[rows[0]] = np.nan  # It has no error by definition.
+    if layout and layout.own_order and not lacking.any(axis=1).all():
+        ours, theirs = map(layout.own_order, (ours, theirs))
+    ours[np.isnan(angles)], theirs[np.isnan(dataset.labels.angles)] = np.nan, np.nan
+    faces = dataset.is_face
+    for rows, angle in product(sequences_of(dataset).values(), range(3)) if first_frame_zero else ():
+        if len(both := rows[faces[rows] & ~lacking[rows, angle]]):
+            ours[rows, angle] -= ours[both[0], angle]
+            theirs[rows, angle] -= theirs[both[0], angle]
+            ours[both[0], angle] = np.nan  # It has no error by definition.
     return ours, theirs
 
 

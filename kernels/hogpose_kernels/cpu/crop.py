@@ -127,7 +127,7 @@ def _crop(
         place = centre_x, centre_y, np.float32(np.cos(angle) * spacing), np.float32(np.sin(angle) * spacing)
         # A tile may hang into the next image. Far from the origin, single precision is too coarse for one.
         room = offset + (height + TILE_REACH) * (width + 1) < len(pixels)
-        if spacing < MAX_SPACING and room and abs(centre_x) + abs(centre_y) + abs(angle) < 2**16:
+        if abs(spacing) < MAX_SPACING and room and abs(centre_x) + abs(centre_y) + abs(angle) < 2**16:
             _sample(True, pixels, (offset, height, width), place, size * samples, grid)
         else:
             _sample(False, pixels, (offset, height, width), place, size * samples, grid)
