@@ -300,7 +300,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
     run, usage_error = options.pop("run"), options.pop("usage_error")
     logging.basicConfig(format="%(message)s")
-    for name in ("hogpose", "hogpose_jobs"):
+    for name in ("hogpose", "hogpose_jobs", "hogpose_kernels"):
         logging.getLogger(name).setLevel(logging.INFO)
     # Imported only now, so that --help need not wait for NumPy.
     from hogpose import DeviceError, ModelError

@@ -14,6 +14,7 @@ from scipy.ndimage import center_of_mass
 from hogpose_jobs.cli import main
 from hogpose_jobs.execution import shards
 from hogpose_jobs.outputs.drawing import cut_token
+from hogpose_kernels.cpu.compilation import compiled
 from tests.jobs.running import annotate, column
 
 pytestmark = pytest.mark.usefixtures("photos")
@@ -205,3 +206,9 @@ def test_a_picture_that_cannot_be_written_does_not_cost_the_table(capsys):
     assert len(annotate("photos/more", "--overlays", "overlays", status=1)) == 3
     assert "1 photos lack their pictures" in capsys.readouterr().err
     assert [path.name for path in Path("overlays").iterdir()] == ["a ü.jpg.overlay.jpg"]
+
+
+def test_kernels_run_where_nothing_can_be_cached(monkeypatch, caplog):
+    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
+    assert compiled(lambda value: value + 1)(1) == 2
+    assert "NUMBA_CACHE_DIR" in caplog.text

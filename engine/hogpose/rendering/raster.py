@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hogpose_kernels.cpu.lanes import compiled, inlined
+from hogpose_kernels.cpu.compilation import compiled, inlined
 from hogpose_kernels.devices import HostArray
 
 CLEAR = -1.0

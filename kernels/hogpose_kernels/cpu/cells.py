@@ -4,18 +4,8 @@ lanes."""
 import numpy as np
 
 from hogpose_kernels.cells import BINS, CELL, CELL_CLIP, ENERGY_FLOOR, MARGIN, OCTAVE, PHOTO, CellMaps
-from hogpose_kernels.cpu.lanes import (
-    LANES,
-    aligned,
-    compiled,
-    inlined,
-    load,
-    minimum,
-    splat,
-    sqrt,
-    store_some,
-    transpose,
-)
+from hogpose_kernels.cpu.compilation import compiled, inlined
+from hogpose_kernels.cpu.lanes import LANES, aligned, load, minimum, splat, sqrt, store_some, transpose
 from hogpose_kernels.cpu.votes import bin_stride, cells_length, new_scratch, unless_root, vote
 from hogpose_kernels.devices import HostArray
 from hogpose_kernels.pyramid import Pyramid

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from hogpose_kernels.cpu.compilation import compiled, inlined
 from hogpose_kernels.cpu.lanes import (
     LANES,
     aligned,
-    compiled,
     floor,
-    inlined,
     load,
     maximum,
     minimum,

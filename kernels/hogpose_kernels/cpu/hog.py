@@ -2,12 +2,11 @@
 
 import numpy as np
 
+from hogpose_kernels.cpu.compilation import compiled, inlined
 from hogpose_kernels.cpu.lanes import (
     LANES,
     aligned,
     broadcast,
-    compiled,
-    inlined,
     load,
     minimum,
     splat,

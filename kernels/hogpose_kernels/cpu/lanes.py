@@ -6,30 +6,17 @@ scalars through `+ - * /` and `abs`. Loads and stores take flat indices and chec
 """
 
 import operator
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import config, njit, types
+from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
-
-def compiled(function: Callable[..., Any]) -> Any:
-    try:
-        return njit(cache=True, nogil=True, error_model="numpy")(function)
-    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
-        warnings.warn(
-            "kernels are compiled in every run; set NUMBA_CACHE_DIR to a folder to keep them", stacklevel=1
-        )
-        return njit(nogil=True, error_model="numpy")(function)
-
-
-inlined = njit(nogil=True, error_model="numpy", forceinline=True, _nrt=False)
-"""It allocates nothing, and so need not count references to its arrays."""
+from hogpose_kernels.cpu.compilation import compiled
 
 FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 AVX512 = "+avx512f" in FEATURES

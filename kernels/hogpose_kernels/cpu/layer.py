@@ -4,17 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from hogpose_kernels.cpu.lanes import (
-    AVX512,
-    LANES,
-    aligned,
-    broadcast,
-    compiled,
-    inlined,
-    load,
-    maximum,
-    store_some,
-)
+from hogpose_kernels.cpu.compilation import compiled, inlined
+from hogpose_kernels.cpu.lanes import AVX512, LANES, aligned, broadcast, load, maximum, store_some
 from hogpose_kernels.devices import HostArray
 from hogpose_kernels.layer import Layer
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hogpose_kernels.cpu.lanes import LANES, aligned, compiled, floor, inlined, load, maximum, minimum, store
+from hogpose_kernels.cpu.compilation import compiled, inlined
+from hogpose_kernels.cpu.lanes import LANES, aligned, floor, load, maximum, minimum, store
 from hogpose_kernels.cpu.votes import turns
 from hogpose_kernels.devices import HostArray
 from hogpose_kernels.lgo import CLIP, EDGE, EPSILON, FLAT, LgoSpec

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hogpose_kernels.cpu.lanes import compiled
+from hogpose_kernels.cpu.compilation import compiled
 from hogpose_kernels.devices import HostArray
 from hogpose_kernels.reproject import DepthMaps
 

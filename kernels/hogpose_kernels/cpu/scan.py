@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from hogpose_kernels.cells import BINS, CELL_CLIP, MARGIN, CellMaps
+from hogpose_kernels.cpu.compilation import compiled, inlined
 from hogpose_kernels.cpu.lanes import (
     AVX512,
     LANES,
     aligned,
     broadcast,
-    compiled,
-    inlined,
     load,
     maximum,
     ramp,

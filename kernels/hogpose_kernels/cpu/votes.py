@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from hogpose_kernels.cpu.compilation import compiled, inlined
 from hogpose_kernels.cpu.lanes import (
     LANES,
     aligned,
     broadcast,
-    compiled,
-    inlined,
     load,
     maximum,
     minimum,
