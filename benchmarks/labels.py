@@ -18,18 +18,16 @@ from hogpose_jobs.training.store import read_store
 
 
 def figures(options):
-    examples, detector = (
-        Examples.of(read_store(str(options.store))),
-        hogpose.load(options.model, "cpu").detector,
-    )
-    renders = replace(examples, training=examples.training[~examples.photographed[examples.training]])
+    store = read_store(str(options.store))
+    examples, detector = Examples.of(store), hogpose.load(options.model, "cpu").detector
+    renders = replace(examples, training=examples.training[~store.photographed[examples.training]])
     estimator = fit_hog_net(detector, renders, 0.05, np.random.default_rng(0))
     faces = aligned(detector, examples, examples.held_out)
     measured, labels = (
         to_angles(estimator.rotations(examples.pyramid, faces)),
         to_angles(examples.rotations[faces.photos]),
     )
-    errors, real = angle_errors(measured, labels).mean(axis=1), examples.photographed[faces.photos]
+    errors, real = angle_errors(measured, labels).mean(axis=1), store.photographed[faces.photos]
     near = (np.abs(labels[:, :2]) < [45, 30]).all(axis=1)
     own, both = errors[near & ~real].mean(), errors[near & real].mean()
     yield "error on held-out renders, °", own

@@ -68,7 +68,7 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch, capsys):
     for command in commands(page):
         arguments = shlex.split(command, comments=True)
         if ELSEWHERE.search(command):
-            cli._parser().parse_args(arguments)
+            cli.new_parser().parse_args(arguments)
         else:
             assert cli.main(arguments) == 0, command
     for example in blocks(page, "python"):

@@ -16,7 +16,7 @@ Box: TypeAlias = tuple[float, float, float, float]
 _LUMA = (19595, 38470, 7471)
 """ITU-R 601 weights in 65536ths, as in JPEG."""
 _FARTHEST_PIXEL = 1e7
-_CHANNELS = (1, 3, 4)
+CHANNELS = (1, 3, 4)
 _INDIRECT_MODES = ("1", "P", "PA", "LA", "CMYK", "YCbCr", "HSV")
 """Of Pillow's images, those whose array is neither grey nor RGB."""
 
@@ -44,9 +44,9 @@ def _grey(image: Array) -> Array:
         raise TypeError(
             f"an image must be a uint8 array, not {image.dtype}; scale it to 0 to 255, and convert it"
         )
-    if image.ndim == 3 and image.shape[0] in _CHANNELS and image.shape[2] not in _CHANNELS:
+    if image.ndim == 3 and image.shape[0] in CHANNELS and image.shape[2] not in CHANNELS:
         image = image.transpose(1, 2, 0)
-    if not image.size or not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in _CHANNELS)):
+    if not image.size or not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in CHANNELS)):
         raise ValueError(
             f"an image must have the shape (h, w) or, in RGB, (h, w, 3) or (3, h, w), not {image.shape}"
         )
@@ -82,7 +82,7 @@ def _is_one_image(images: Any) -> bool:
     shape: tuple[int, ...] = getattr(images, "shape", ())
     if len(shape) == 3:
         # PyTorch puts channels first, where NumPy would have a stack of grey images.
-        return shape[2] <= 4 or (shape[0] in _CHANNELS and type(images).__module__.startswith("torch"))
+        return shape[2] <= 4 or (shape[0] in CHANNELS and type(images).__module__.startswith("torch"))
     return len(shape) == 2 or isinstance(images, str) or not isinstance(images, Iterable)
 
 

@@ -24,7 +24,6 @@ from hogpose_jobs.state import resumption
 from hogpose_jobs.state.ledger import open_ledger
 from hogpose_jobs.storage.locations import PathName, locate, shown
 from hogpose_jobs.stored_models import StoredModel
-from hogpose_kernels.devices import choose_device
 
 _log = logging.getLogger(__name__)
 
@@ -94,7 +93,7 @@ def run_job(
     results.check(names)
     name, model_file, loaded = StoredModel.read(model)
     reading = Reading(frame_step, decode_timeout, loaded.needs_depth)
-    device = device if scheduler else choose_device(device)
+    device = where.device(device)
     plain = json.loads(json.dumps(asdict(search), default=float))
     recipe = {"model": sha256(model_file).hexdigest(), **plain, "frame_step": frame_step}
 

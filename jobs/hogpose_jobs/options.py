@@ -20,7 +20,10 @@ def setting(text: str) -> tuple[str, list[Any]]:
         base, power, exponent = word.strip().lower().partition("^")
         return float(base) ** int(exponent) if power else json.loads(re.sub(r"^\.", "0.", base))
 
-    return name.strip().lower(), [value(word) for word in values.split(",")]
+    try:
+        return name.strip().lower(), [value(word) for word in values.split(",")]
+    except ArithmeticError as error:
+        raise ValueError(text) from error
 
 
 class Option(NamedTuple):
@@ -74,6 +77,6 @@ TABLE_JOB = (*MODEL, *SEARCH, _FRONTAL, *READING, *CLUSTER, *RESUMING, _OVERWRIT
 EXTRAS = (
     Option("overlays", str, "DIR", "write each photo with its boxes and pose axes"),
     Option("save-crops", str, "DIR", "write each face as a JPEG"),
-    Option("save-descriptors", str, "STORE", "write each face's HOG to a Zarr store"),
+    Option("save-descriptors", str, "STORE", "write each face's descriptor to a Zarr store"),
 )
 ANNOTATE = (*EXTRAS, *TABLE_JOB)

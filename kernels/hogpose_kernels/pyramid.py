@@ -27,6 +27,10 @@ class Pyramid:
         """The height and width of each photo."""
         return self.host_layout[:, 0, 1:]
 
+    def image(self, photo: int, octave: int = 0) -> Array:
+        start, height, width = self.host_layout[photo, octave].tolist()
+        return self.pixels[start : start + height * width].reshape(height, width)
+
 
 def _joined(rows: list[HostArray]) -> list[HostArray]:
     """Make one view of rows that lie end to end in memory, as a stack's or a decoder's do.

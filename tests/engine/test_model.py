@@ -10,6 +10,7 @@ from hogpose.geometry.rotations import degrees_between, from_angles, turned
 from hogpose.metrics import box_overlaps
 from hogpose.models import model as model_module
 from hogpose.models.model import ANGLES, BOX, EYES, MEASURES, stacked
+from hogpose.models.trips import BATCH_PIXELS
 from hogpose_kernels.devices import array_module
 
 FACE = np.array([165.0, 105, 195, 230])
@@ -137,7 +138,7 @@ def test_batches_change_nothing(model, portrait, monkeypatch):
         [None, None, FACE / 2, None],
     )
     together = model.annotate(photos, boxes)
-    monkeypatch.setitem(model_module.BATCH_PIXELS, "cpu", 1)
+    monkeypatch.setitem(BATCH_PIXELS, "cpu", 1)
     apart = model.annotate(photos, boxes)
     assert together["image"].tolist() == apart["image"].tolist() == [0, 2, 3]
     np.testing.assert_allclose(stacked(together, MEASURES), stacked(apart, MEASURES), atol=0.05)

@@ -262,3 +262,10 @@ def test_tars_that_were_joined_give_all_their_photos(paths, expected):
     write_tar("b.tar", members(paths[2:]))
     Path("both.tar").write_bytes(Path("a.tar").read_bytes() + Path("b.tar").read_bytes())
     assert_same_faces(annotate("both.tar"), expected)
+
+
+def test_a_packed_store_that_has_lost_a_chunk_is_refused(photos, capsys):
+    assert main(["pack", "photos/more", "-o", "packed.zarr"]) == 0
+    Path("packed.zarr/pixels/c/0").unlink()
+    assert main(["annotate", "packed.zarr", "-o", "faces.csv"]) == 1
+    assert "has lost part of its pixels" in capsys.readouterr().err

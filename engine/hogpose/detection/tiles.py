@@ -55,9 +55,7 @@ def _reduced(picture: Picture, smallest_face: float) -> Picture:
     if octave <= 0:
         return picture
     pyramid = build_pyramid([picture.pixels], device_of(picture.pixels))
-    start, height, width = pyramid.host_layout[0, octave].tolist()
-    pixels = pyramid.pixels[start : start + height * width].reshape(height, width).copy()
-    return Picture(pixels, None, picture.reduction << octave)
+    return Picture(pyramid.image(0, octave).copy(), None, picture.reduction << octave)
 
 
 def _cuts(length: int, face: float, span: float) -> list[tuple[slice, float, float]]:

@@ -1,1 +1,1 @@
-"""Rotations, and the square windows through which faces are seen."""
+"""Rotations, cameras, the square windows through which faces are seen, and token images."""

@@ -10,6 +10,8 @@ import numpy as np
 from hogpose.geometry.rotations import from_angles, to_angles
 from hogpose_kernels.devices import Array, HostArray, namespace
 
+FLIP = np.array([1, -1, -1], np.float32)
+"""Between a camera's axes and a pose's, which have y up and z toward the camera."""
 _COEFFICIENTS = 8
 _UNDISTORTING_STEPS = 12
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
@@ -118,7 +120,7 @@ def sight_axes(points: Array) -> Array:
 
 
 def _turns(points: HostArray) -> HostArray:
-    return np.diag([1.0, -1, -1]) @ sight_axes(np.asarray(points, float).reshape(-1, 3))
+    return np.diag(FLIP) @ sight_axes(np.asarray(points, float).reshape(-1, 3))
 
 
 def to_camera_axes(angles: HostArray, points: HostArray) -> HostArray:

@@ -10,8 +10,8 @@ from hogpose.detection.detector import Detector
 from hogpose.estimation import Estimator
 from hogpose.geometry.rotations import to_angles
 from hogpose.geometry.windows import from_boxes, to_boxes
-from hogpose.learning.calibration import error_weights
 from hogpose.learning.examples import Examples, Jitter
+from hogpose.learning.forecast import error_weights
 from hogpose.learning.networks import Recipe, fit_recipe
 from hogpose.regressors.network import Network
 from hogpose_kernels.devices import HostArray

@@ -37,7 +37,6 @@ class Examples:
     rotations: HostArray
     windows: HostArray
     landmarks: HostArray
-    photographed: HostArray
     training: HostArray
     held_out: HostArray
     """Indices."""
@@ -50,7 +49,6 @@ class Examples:
             from_angles(faces.angles),
             faces.windows,
             faces.landmarks,
-            faces.photographed,
             np.flatnonzero(~held_out),
             np.flatnonzero(held_out),
         )

@@ -9,9 +9,9 @@ from sklearn.model_selection import GroupKFold
 from hogpose.estimation import Estimator, FrontalClassifier, Regressor
 from hogpose.geometry.rotations import to_angles
 from hogpose.labels import Labels
-from hogpose.learning.calibration import error_weights
 from hogpose.learning.eigenmaps import MOST_SVR_SAMPLES, fit_manifold, pose_step
 from hogpose.learning.examples import TrainingError, is_held_out
+from hogpose.learning.forecast import error_weights
 from hogpose.learning.methods import Method
 from hogpose.learning.sightings import Described, Sightings
 from hogpose.learning.space import MOST_EXACT, Space

@@ -113,16 +113,16 @@ def nearest_neighbours(features: HostArray, count: int, device: str) -> HostArra
 
 
 def joint_regression(
-    features: HostArray, targets: HostArray, c: float, gamma: float, centres: int, seed: int
+    features: HostArray, targets: HostArray, c: float, gamma: float, centres: int
 ) -> tuple[HostArray, HostArray, HostArray]:
     """Fit all targets at once on Nyström's approximation; return the centres, coefficients and intercepts.
 
     Like an SVR's, the loss grows only linearly. It is the length of the whole error, so a face that is an
     outlier in one angle counts less in all.
     """
-    mapping = kernel_approximation.Nystroem(gamma=gamma, n_components=centres, random_state=seed)
+    mapping = kernel_approximation.Nystroem(gamma=gamma, n_components=centres, random_state=0)
     # In single precision the inverse root of the centres' kernel is mostly rounding.
-    mapping.fit(features[np.random.default_rng(seed).permutation(len(features))[:centres]].astype(np.float64))
+    mapping.fit(features[np.random.default_rng(0).permutation(len(features))[:centres]].astype(np.float64))
     parts = np.array_split(features, -(-len(features) // 4096))
     mapped = np.concatenate([mapping.transform(part).astype(np.float32) for part in parts])
     ridge, weights = linear_model.Ridge(alpha=1 / c), np.ones(len(targets), np.float32)

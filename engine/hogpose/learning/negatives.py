@@ -65,10 +65,7 @@ class NegativeScenes:
         faces = np.zeros((count, 4), np.float32)
         if examples is not None:
             chosen = rng.choice(examples.training, count // 2)
-            for offset, height, width in examples.pyramid.host_layout[chosen, 0]:
-                scenes.append(
-                    examples.pyramid.pixels[offset : offset + height * width].reshape(height, width)
-                )
+            scenes += map(examples.pyramid.image, chosen)
             faces = np.concatenate([faces, examples.windows[chosen]])
         order = rng.permutation(len(scenes))
         return cls(build_pyramid([scenes[index] for index in order], "cpu"), faces[order])

@@ -11,8 +11,8 @@ from hogpose.detection.detector import Detector
 from hogpose.estimation import Estimator
 from hogpose.labels import Labels
 from hogpose.learning.adjustable import Adjustable
-from hogpose.learning.calibration import error_weights
 from hogpose.learning.examples import Jitter, is_held_out
+from hogpose.learning.forecast import error_weights
 from hogpose.learning.lessons import FEW_FACES, predicted
 from hogpose.learning.looks import NoseLook
 from hogpose.learning.mixtures import fit_mixture, one_from_each_cube

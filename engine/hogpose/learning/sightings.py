@@ -12,7 +12,8 @@ from hogpose.images import Picture
 from hogpose.labels import LabelledFaces, Labels, eyes_as_landmarks
 from hogpose.learning.examples import look_left
 from hogpose.learning.looks import Look, NoseLook, nose_windows
-from hogpose.models.model import Model, split_into_trips
+from hogpose.models.model import Model
+from hogpose.models.trips import split_into_trips
 from hogpose.rgbd.frames import Frames
 from hogpose.settings import Settings
 from hogpose_kernels.crop import crop

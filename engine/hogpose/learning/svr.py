@@ -74,7 +74,7 @@ def fit_machine(
     if joint or len(rows) > MOST_EXACT:
         first, centres = settings[0], min(_CENTRES, len(rows))
         supports, coefficients, intercepts = libraries.joint_regression(
-            space.of(rows), targets, first.c, first.gamma, centres, 0
+            space.of(rows), targets, first.c, first.gamma, centres
         )
         gammas = [first.gamma] * len(settings)
     else:

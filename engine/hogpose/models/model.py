@@ -1,6 +1,6 @@
 """A model: the way from grey photos to a table of faces."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, TypeAlias
@@ -14,9 +14,10 @@ from hogpose.detection.tiles import Tile
 from hogpose.estimation import Estimator
 from hogpose.frontal import classified, verdicts
 from hogpose.geometry.cameras import Calibration
-from hogpose.geometry.rotations import nearest_rotations, to_angles
+from hogpose.geometry.rotations import to_angles
 from hogpose.geometry.windows import FACE_HEIGHT, from_boxes, to_boxes
 from hogpose.images import Picture, pictures
+from hogpose.models.trips import split_into_trips
 from hogpose.rgbd.frames import Frames
 from hogpose.rgbd.spotting import Spotter
 from hogpose.settings import CROP_FACE, SMALLEST_FACE, Settings
@@ -39,11 +40,8 @@ _LOGIT, _FRONTAL_SCORE = _ROW.index("logit"), _ROW.index("frontal_score")
 _LENGTHS = np.flatnonzero(np.isin(_ROW, (*BOX, *EYES, "window_x", "window_y", "side")))
 _XS = np.flatnonzero([name.rpartition("_")[2] == "x" for name in _ROW])
 
-BATCH_PIXELS = {"cpu": 8_000_000, "cuda": 500_000_000}
 _SIZE_TOLERANCE = 0.8
 """A face is kept down to this share of the smallest wanted, since heights are estimates."""
-_WITHOUT_DEPTH = 2.0
-"""A given box without depth gets the aligner's pose, whose error is about so many times as large."""
 
 
 def stacked(table: Table, names: Sequence[str]) -> HostArray:
@@ -255,13 +253,10 @@ class Model:
             xp.zeros((len(faces.photos), 3), np.float32),
         )
         if self.spotter and isinstance(pyramid, Frames):
-            framed, noses, seen = self.spotter.centre(pyramid, faces)
-        rotations = self.estimator.rotations(pyramid, framed)
-        errors = self.estimator.expected_errors(faces, rotations)
-        if self.spotter:
-            rotations = xp.where(seen[:, None, None], rotations, nearest_rotations(faces.rotations))
-            errors = xp.where(seen, errors, self.estimator.expected_errors(faces, rotations) * _WITHOUT_DEPTH)
-            noses = xp.where(seen[:, None], noses, np.float32(np.nan))
+            framed, rotations, errors, noses = self.spotter.measure(self.estimator, pyramid, faces)
+        else:
+            rotations = self.estimator.rotations(pyramid, faces)
+            errors = self.estimator.expected_errors(faces, rotations)
         columns = [
             to_boxes(faces.windows, rotations),
             0.5 + 0.5 * xp.tanh(faces.logits[:, None] / 2),
@@ -287,17 +282,3 @@ def _smallest_face(picture: Picture, settings: Settings) -> float:
         return 0
     height, width = picture.pixels.shape
     return settings.smallest_face(width * picture.reduction, height * picture.reduction)
-
-
-def split_into_trips(batch: Iterable[tuple[int, Picture]], device: str) -> Iterator[list[int]]:
-    """Split numbered pictures into groups that suit a device, and take the same way through the stages."""
-    groups: dict[tuple[bool, str], tuple[list[int], int]] = {}
-    for index, picture in batch:
-        way = picture.boxes is None, device_of(picture.pixels)
-        indices, held = groups.pop(way, ([], 0))
-        indices.append(index)
-        if held + picture.pixels.size >= BATCH_PIXELS[device]:
-            yield indices
-        else:
-            groups[way] = indices, held + picture.pixels.size
-    yield from (indices for indices, _ in groups.values())

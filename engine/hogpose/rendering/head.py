@@ -8,6 +8,7 @@ from scipy.sparse import csr_array, eye_array
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from hogpose.geometry.cameras import FLIP
 from hogpose.geometry.windows import CENTRE_MM, WINDOW_MM
 from hogpose.rendering.raster import vertex_normals
 from hogpose_kernels.devices import HostArray
@@ -18,8 +19,6 @@ _EXPRESSIONS = ("jawOpen", "mouthSmile", "mouthPucker", "mouthStretch", "mouthUp
 _JAW, _INNER_LIPS = slice(0, 17), slice(60, 68)
 _DETAIL_MM = 3.5
 _WARP_REACH_MM = 22.0
-_CAMERA_AXES = np.array([1, -1, -1], np.float32)
-"""From image axes (y down, z away) to the head's."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class Head:
         return np.array(CENTRE_MM) * scale + shift, WINDOW_MM * scale
 
     def _residuals(self, photo: FacePhoto) -> tuple[HostArray, float, HostArray]:
-        upright = photo.landmarks * _CAMERA_AXES @ photo.rotation
+        upright = photo.landmarks * FLIP @ photo.rotation
         scale, shift = self._placement(upright)
         return (upright - shift) / scale - self.neutral[self.landmarks], scale, shift
 
@@ -125,7 +124,7 @@ class Head:
         unexplained[_JAW] *= 0.5
         vertices = self.neutral + (weights.astype(np.float32) @ self._modes).reshape(-1, 3)
         vertices += self._warp @ (unexplained @ photo.rotation).astype(np.float32)
-        to_image = (photo.rotation * _CAMERA_AXES[:, None])[:2]
+        to_image = (photo.rotation * FLIP[:, None])[:2]
         return Fit(vertices, np.column_stack([to_image * scale, to_image @ shift]).astype(np.float32))
 
     def varied(self, vertices: HostArray, rng: np.random.Generator) -> HostArray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from hogpose.geometry.cameras import Calibration, Lens, sight_axes
+from hogpose.geometry.cameras import FLIP, Calibration, Lens, sight_axes
 from hogpose.geometry.rotations import from_angles, to_angles, twist
 from hogpose.geometry.windows import to_boxes
 from hogpose.labels import LabelledFrames
@@ -25,8 +25,6 @@ _DISTANCE_MM = (700, 1800)
 _SEGMENTED = 0.4
 """The share of sequences whose depth has its background removed, as Biwi's has."""
 _SUPERSAMPLING = 1.5
-_FLIP = np.array([1, -1, -1], np.float32)
-"""Between a camera's axes and those of the studio."""
 _TEXTURE = 256
 
 
@@ -44,7 +42,7 @@ class _View:
         return np.eye(3)
 
     def project(self, points: HostArray) -> HostArray:
-        own = (points * _FLIP - self.shift) @ self.turn
+        own = (points * FLIP - self.shift) @ self.turn
         nearness, lens = 1 / np.maximum(own[:, 2:], 50), self.lens
         pixels = own[:, :2] * nearness * [lens.fx, lens.fy] + [lens.cx + 0.5, lens.cy + 0.5]
         return np.column_stack([pixels * self.scale, nearness])
@@ -62,7 +60,7 @@ class Shoot:
 
 
 def _placed(surface: Surface, rotation: HostArray, position: HostArray) -> Surface:
-    return replace(surface, vertices=((surface.vertices @ rotation.T + position) * _FLIP).astype(np.float32))
+    return replace(surface, vertices=((surface.vertices @ rotation.T + position) * FLIP).astype(np.float32))
 
 
 def _panel(width: float, height: float, texture: HostArray) -> Surface:
@@ -82,7 +80,7 @@ def _room(
         return material(rng, backgrounds, _TEXTURE) * np.float32(np.sqrt((tone + 10) / 140))
 
     def slanted(spread: float) -> HostArray:
-        return _FLIP[:, None] * from_angles(rng.normal(0, [spread, spread / 3, 3]).clip(-40, 40))
+        return FLIP[:, None] * from_angles(rng.normal(0, [spread, spread / 3, 3]).clip(-40, 40))
 
     far = head[2] + rng.uniform(400, 2500)
     things = [_placed(_panel(2 * far, 1.5 * far, paint()), slanted(8), np.array([0, 0, far]))]
@@ -138,7 +136,7 @@ def _frame(
     canvas = np.full([int(own * _SUPERSAMPLING) for own in shoot.shape], tone, np.float32)
     photograph(surfaces, colour, canvas, 0.05 + 0.7 * lamp.random() ** 1.3, lamp)
     seen = sight_axes(tip[None])[0].T @ rotation
-    x, y = colour.project((centre * _FLIP)[None])[0, :2] / _SUPERSAMPLING
+    x, y = colour.project((centre * FLIP)[None])[0, :2] / _SUPERSAMPLING
     window = np.array([[x, y, rig.colour.fx * side / centre[2], twist(seen)]])
     image = flaws.filmed(cv2.resize(canvas, shoot.shape[::-1], interpolation=cv2.INTER_AREA), x, y, lamp, rng)
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from hogpose.detection.alignment import Faces
 from hogpose.detection.detector import Detector, accepted
+from hogpose.estimation import Estimator
+from hogpose.geometry.rotations import nearest_rotations
 from hogpose.geometry.windows import FACE_HEIGHT, WINDOW_MM
 from hogpose.regressors.svr import blocks
 from hogpose.rgbd.frames import Frames
@@ -21,6 +23,8 @@ _NEIGHBOURS, _SAME_HEAD = 0.6, 0.3
 _MOST_WINDOWS = 2000
 _VALUES_A_WINDOW = 8192
 _SIZE_TOLERANCE = 0.7
+_WITHOUT_DEPTH = 2.0
+"""A given box without depth gets the aligner's pose, whose error is about so many times as large."""
 _USUAL_SIZE, _SIZE_SPREAD = 0.96, 0.1
 """Of a face, as a share of the average head's at its nose's distance. A face loses logits for an odd size."""
 _LEAST_SCORE, _NEUTRAL_SCORE, _LOGITS_A_SCORE = -4.0, -2.0, 4.5
@@ -121,9 +125,17 @@ class Spotter:
         )
         return accepted(faces[xp.flatnonzero(seen & (scores > _LEAST_SCORE))], frames, least_logit)
 
-    def centre(self, frames: Frames, faces: Faces) -> tuple[Faces, Array, Array]:
-        """Return aligned faces in the windows for their pose, their noses, and whether they have depth."""
+    def measure(
+        self, estimator: Estimator, frames: Frames, faces: Faces
+    ) -> tuple[Faces, Array, Array, Array]:
+        """Return the faces in the windows for their pose, and their rotations, expected errors and noses."""
         (noses, seen), width = nose_tips(frames, faces), self.search.descriptor.width_mm
         windows = frames.windows(faces.photos, noses, width, faces.windows[:, 3] * self.aligned)
         windows = windows if self.aligned else self.search.climbed(frames, faces.photos, windows)
-        return replace(faces, windows=windows), noses, seen
+        xp, framed = namespace(noses), replace(faces, windows=windows)
+        rotations = xp.where(
+            seen[:, None, None], estimator.rotations(frames, framed), nearest_rotations(faces.rotations)
+        )
+        errors = estimator.expected_errors(faces, rotations)
+        errors = xp.where(seen, errors, errors * _WITHOUT_DEPTH)
+        return framed, rotations, errors, xp.where(seen[:, None], noses, np.float32(np.nan))

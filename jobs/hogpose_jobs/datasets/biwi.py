@@ -5,7 +5,7 @@ import os
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from hogpose.geometry.cameras import from_camera_axes
+from hogpose.geometry.cameras import FLIP, from_camera_axes
 from hogpose.geometry.rotations import from_angles, to_angles
 from hogpose.geometry.windows import NOSE_MM, WINDOW_MM, to_boxes
 from hogpose.images import checked_box
@@ -17,7 +17,7 @@ from hogpose_kernels.devices import HostArray
 
 _SEEN_BEFORE = {"15": "03", "18": "05", "21": "02", "22": "07"}
 """Sequences that show the person of an earlier one."""
-_FLIP = np.diag([1.0, -1, -1])
+_FLIP = np.diag(FLIP)
 
 
 def label_of(photo: str) -> str:

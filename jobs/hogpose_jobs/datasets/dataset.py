@@ -19,9 +19,9 @@ from hogpose.settings import SettingError
 from hogpose_jobs import deadlines
 from hogpose_jobs.datasets.layouts import LAYOUTS, Layout
 from hogpose_jobs.errors import JobError
-from hogpose_jobs.inputs.cells import labelled_numbers, labelled_truth
 from hogpose_jobs.inputs.listing import Reading, list_into
 from hogpose_jobs.inputs.records import Input
+from hogpose_jobs.inputs.rows import labelled_numbers, labelled_truth
 from hogpose_jobs.state.plan import Plan
 from hogpose_jobs.storage.locations import PathName, locate, shown
 from hogpose_jobs.storage.reading import find

@@ -23,15 +23,15 @@ from hogpose_jobs.errors import JobError
 from hogpose_jobs.execution import batches, runner
 from hogpose_jobs.execution.annotator import Annotator, Work
 from hogpose_jobs.execution.shards import BYTES_A_SECOND, Shards
-from hogpose_jobs.inputs.cells import labelled_numbers
 from hogpose_jobs.inputs.fetching import Failure, Outcome, Request
 from hogpose_jobs.inputs.records import Input
+from hogpose_jobs.inputs.rows import labelled_numbers
 from hogpose_jobs.outputs.pictures import PictureFolders
 from hogpose_jobs.progress import ERRORS_LOGGED, progress
 from hogpose_jobs.state.plan import LEAST_WEIGHT, Todo
 from hogpose_jobs.storage.locations import PathName, shown
 from hogpose_jobs.stored_models import StoredModel
-from hogpose_kernels.devices import HostArray, choose_device, to_host
+from hogpose_kernels.devices import HostArray, to_host
 from hogpose_kernels.pyramid import build_pyramid
 
 _log = logging.getLogger(__name__)
@@ -133,7 +133,7 @@ class Bench:
     ) -> "Bench":
         """`settings` are the fields of `hogpose.Settings`."""
         search, where = Settings(**settings), runner.Where(workers, scheduler)
-        return cls(StoredModel.read(model), device if scheduler else choose_device(device), where, search)
+        return cls(StoredModel.read(model), where.device(device), where, search)
 
     def to_train(self, method: str) -> "Bench":
         if self.model.on_cpu.needs_depth and method != "rgbd":

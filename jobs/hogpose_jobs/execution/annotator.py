@@ -14,8 +14,9 @@ from hogpose import Model, Settings
 from hogpose.detection.tiles import Tile
 from hogpose.geometry.cameras import Calibration, Lens
 from hogpose.images import Picture
-from hogpose.models.model import BATCH_PIXELS, Table
+from hogpose.models.model import Table
 from hogpose.models.storage import from_bytes
+from hogpose.models.trips import BATCH_PIXELS
 from hogpose.rgbd.depth import Depth
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.execution import batches
@@ -64,7 +65,7 @@ class Work:
         # On the CPU a task waits for its one decoder, so the two never need two cores.
         decoders = max(cpu_count() // gpu_count(), 1) if device == "cuda" else 1
         with Sandboxes(decoders if device == "cuda" else cpu_count(), self.decode_timeout) as sandboxes:
-            sandboxes.start(1)
+            sandboxes.start()
             annotator = Annotator(
                 self, from_bytes(self.model_file, device, "the model"), sandboxes, decoders, spread
             )

@@ -16,7 +16,7 @@ from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from hogpose.settings import SettingError
-from hogpose_kernels.devices import gpu_count
+from hogpose_kernels.devices import choose_device, gpu_count
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -48,6 +48,10 @@ class Where:
             raise SettingError(f"the workers must be at least 1, not {self.workers}")
         if self.workers and self.scheduler:
             raise SettingError("give workers to start a cluster, or a scheduler to join one, but not both")
+
+    def device(self, wanted: str) -> str:
+        """On a joined cluster, each worker chooses for itself."""
+        return wanted if self.scheduler else choose_device(wanted)
 
 
 @dataclass(frozen=True)

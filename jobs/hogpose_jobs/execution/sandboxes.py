@@ -105,10 +105,9 @@ class Sandboxes:
         self._regions: list[tuple[range, memoryview]] = []
         self._offsets = count(0, _REGION_BYTES)
 
-    def start(self, decoders: int) -> None:
-        """Have some start now, while the caller loads its model."""
-        for decoder in self._decoders[:decoders]:
-            decoder.start()
+    def start(self) -> None:
+        """Have one start now, while the caller loads its model."""
+        self._decoders[0].start()
 
     def __enter__(self) -> Self:
         return self

@@ -75,7 +75,7 @@ def match(pattern: str) -> Iterator[Found]:
     rest = pattern[len(root) :].lstrip("/")
     steps = [
         step if step == "**" else re.sub(r"\*+", "*", step)
-        for step in re.sub(r"\*{2,}(?=\.)", "**/*", rest).split("/")
+        for step in re.sub(r"(?<![^/])\*{2,}(?=\.)", "**/*", rest).split("/")
     ]
     everything = "**" in steps and steps[-1] in ("*", "**")
     matches = re.compile(glob_translate("/".join(steps))).match

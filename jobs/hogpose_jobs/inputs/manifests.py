@@ -12,7 +12,9 @@ import pyarrow as pa
 
 from hogpose.models.model import BOX
 from hogpose_jobs.errors import JobError
-from hogpose_jobs.inputs.cells import (
+from hogpose_jobs.inputs.containers.columns import open_parquet
+from hogpose_jobs.inputs.records import Input
+from hogpose_jobs.inputs.rows import (
     DEPTH_LABELS,
     EXTRAS,
     LABELS,
@@ -21,9 +23,7 @@ from hogpose_jobs.inputs.cells import (
     described,
     known_columns,
 )
-from hogpose_jobs.inputs.containers.columns import open_parquet
-from hogpose_jobs.inputs.records import Input
-from hogpose_jobs.storage.locations import is_url, locate, shown, suffix_of
+from hogpose_jobs.storage.locations import is_url, locate, shown, suffix_of, without_query
 from hogpose_jobs.storage.reading import open_file
 
 Rows: TypeAlias = Iterator[tuple[str, dict[str, Any]]]
@@ -141,7 +141,7 @@ def path_in(folder: str, cell: Any) -> str:
 
 def read_manifest(manifest: str) -> Iterator[Input]:
     """Yield an input, not yet stamped, for each row that is not blank."""
-    folder, name = os.path.split(manifest)
+    folder, name = os.path.split(without_query(manifest))
     try:
         for place, row in READERS[suffix_of(manifest)](manifest):
             if any(cell not in (None, "") for column, cell in row.items() if column not in EXTRAS):

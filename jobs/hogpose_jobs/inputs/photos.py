@@ -190,10 +190,12 @@ def _decode(image: Image.Image, smallest_face: Callable[[int, int], float] | Non
     profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA") else None
     jpeg = image.format in _JPEG
     reduction = _reduce(image, smallest_face(width, height) if smallest_face else 0, mode) if jpeg else 1
+    # Pillow turns a TIFF itself, and then drops the tag.
+    turned = image.format == "TIFF" and _orientation(image) in _UPRIGHT
     image.load()
     if (turn := _UPRIGHT.get(_orientation(image))) is not None:
         image = image.transpose(turn)
         width, height = image.width * reduction, image.height * reduction
     image = _opaque_8_bit(image)
     pixels = np.asarray(image if image.mode == mode else image.convert(mode))
-    return Photo(pixels, width, height, reduction, profile, turn is not None)
+    return Photo(pixels, width, height, reduction, profile, turned or turn is not None)

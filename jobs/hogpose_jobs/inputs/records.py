@@ -31,9 +31,9 @@ class Input(NamedTuple):
     repeats: bool = False
     """It is a manifest's row, and is kept even if an equal input came before."""
     labels: dict[str, str] | None = None
-    """A manifest's cells of `cells.LABELS` and `cells.DEPTH_LABELS`, as written."""
+    """A manifest's cells of `rows.LABELS` and `rows.DEPTH_LABELS`, as written."""
     sensor: dict[str, str] | None = None
-    """Its cells of `cells.SENSOR`, and the `folder` that their paths are relative to."""
+    """Its cells of `rows.SENSOR`, and the `folder` that their paths are relative to."""
     depth: Ranging | None = None
     """Only for a model that needs it."""
 

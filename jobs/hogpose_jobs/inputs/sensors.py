@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hogpose.geometry.cameras import Calibration, Lens
-from hogpose_jobs.inputs.cells import BLANKS, INTRINSICS, number
 from hogpose_jobs.inputs.manifests import path_in
 from hogpose_jobs.inputs.records import Input, Ranging
+from hogpose_jobs.inputs.rows import BLANKS, INTRINSICS, number
 from hogpose_jobs.storage.locations import is_private, shown
 from hogpose_jobs.storage.reading import facts_of, find, read_bytes
 from hogpose_jobs.storage.retries import DeniedError, MissingError

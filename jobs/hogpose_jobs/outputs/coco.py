@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from hogpose.models.model import ANGLES, BOX, EYES, NOSE
 from hogpose_jobs.outputs.schema import FORMAT, OPENS_PHOTO, PHOTO, SCHEMA, VERSION, Pieces
+from hogpose_jobs.storage.reading import open_file
+from hogpose_jobs.storage.versions import check_version
 from hogpose_jobs.streams import groups
 
 _PLACE = ("member", "frame", "time")
@@ -79,11 +81,10 @@ def write(pieces: Pieces, file: BinaryIO, about: Mapping[str, Any]) -> None:
     file.write(b"}\n")
 
 
-def read(file: BinaryIO) -> Iterator[pa.Table]:
+def read(location: str) -> Iterator[pa.Table]:
     """Return the rows that were written, apart from their order, ids and eyes. The file is held in memory."""
-    coco = json.load(file)
-    if coco["info"]["version"] > VERSION:
-        raise ValueError("a newer hogpose wrote it; upgrade")
+    coco = json.load(open_file(location))
+    check_version(location, coco["info"]["version"], VERSION)
     photos = {own["id"]: own | {"source": own["file_name"], "id": None} for own in coco["images"]}
     faceless = photos.keys() - {own["image_id"] for own in coco["annotations"]}
     rows = chain(

@@ -1,4 +1,4 @@
-"""The HOG descriptors of a table's faces, as a Zarr store."""
+"""The descriptor descriptors of a table's faces, as a Zarr store."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from hogpose_jobs.inputs.cells import WORDS, labelled_numbers
 from hogpose_jobs.inputs.fetching import Failure
 from hogpose_jobs.inputs.photos import Photo
 from hogpose_jobs.inputs.records import Input
+from hogpose_jobs.inputs.rows import WORDS, labelled_numbers
 from hogpose_jobs.storage.locations import shown
 from hogpose_jobs.storage.retries import patiently
 from hogpose_jobs.storage.stores import Appender, new_store

@@ -20,6 +20,7 @@ from hogpose_jobs.state.record import state_folder
 from hogpose_jobs.storage.locations import resolved, shown
 from hogpose_jobs.storage.reading import facts_of, find, names, read_bytes
 from hogpose_jobs.storage.retries import MissingError
+from hogpose_jobs.storage.versions import check_version
 from hogpose_jobs.storage.writing import duplicate, remove, replacing, replacing_folder, write_bytes
 
 _INDEX = "_hogpose.json"
@@ -49,8 +50,7 @@ def _earlier(folder: str) -> dict[str, str]:
     """Return the digests of the parts that are still as they were written, by name."""
     try:
         index = json.loads(read_bytes(f"{folder}/{_INDEX}"))
-        if index["version"] > VERSION:
-            raise JobError(f"{shown(folder)} was written by a newer hogpose; upgrade")
+        check_version(folder, index["version"], VERSION)
         sized = ((part, find(f"{folder}/{part['name']}")) for part in index["parts"])
         return {
             part["name"]: part["digest"] for part, facts in sized if facts and facts.size == part["bytes"]

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from itertools import chain
-from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,6 +17,7 @@ from hogpose_jobs.outputs.schema import SCHEMA, VERSION
 from hogpose_jobs.outputs.tables import METADATA_KEY
 from hogpose_jobs.storage.locations import shown, suffix_of
 from hogpose_jobs.storage.reading import facts_of, open_file
+from hogpose_jobs.storage.versions import check_version
 
 _NEEDED = ("source", "x", "y", "w", "h", "yaw", "pitch")
 _LOOSE = {field.name: pa.float64() if pa.types.is_integer(field.type) else field.type for field in SCHEMA}
@@ -25,16 +25,16 @@ _LOOSE = {field.name: pa.float64() if pa.types.is_integer(field.type) else field
 _BLOCK_BYTES, _ROWS = 16 << 20, 65536
 
 
-def _parquet(file: BinaryIO) -> Iterator[pa.Table]:
-    parquet = pq.ParquetFile(file)
-    if json.loads((parquet.schema_arrow.metadata or {}).get(METADATA_KEY, "{}")).get("version", 0) > VERSION:
-        raise ValueError("a newer hogpose wrote it; upgrade")
+def _parquet(location: str) -> Iterator[pa.Table]:
+    parquet = pq.ParquetFile(open_file(location))
+    about = json.loads((parquet.schema_arrow.metadata or {}).get(METADATA_KEY, "{}"))
+    check_version(location, about.get("version", VERSION), VERSION)
     return map(pa.table, parquet.iter_batches(_ROWS))
 
 
-def _csv(file: BinaryIO) -> Iterator[pa.Table]:
+def _csv(location: str) -> Iterator[pa.Table]:
     for batch in pyarrow.csv.open_csv(
-        file,
+        open_file(location),
         pyarrow.csv.ReadOptions(block_size=_BLOCK_BYTES),
         pyarrow.csv.ParseOptions(newlines_in_values=True),
         pyarrow.csv.ConvertOptions(column_types=_LOOSE, strings_can_be_null=True, null_values=[""]),
@@ -47,10 +47,13 @@ def _csv(file: BinaryIO) -> Iterator[pa.Table]:
         yield rows
 
 
-def _json_lines(file: BinaryIO) -> Iterator[pa.Table]:
+def _json_lines(location: str) -> Iterator[pa.Table]:
     parsing = pyarrow.json.ParseOptions(pa.schema(_LOOSE), unexpected_field_behavior="ignore")
     return map(
-        pa.table, pyarrow.json.open_json(file, pyarrow.json.ReadOptions(block_size=_BLOCK_BYTES), parsing)
+        pa.table,
+        pyarrow.json.open_json(
+            open_file(location), pyarrow.json.ReadOptions(block_size=_BLOCK_BYTES), parsing
+        ),
     )
 
 
@@ -76,8 +79,6 @@ def read_table(location: str) -> Iterator[pa.Table]:
     if not files or suffix_of(files[0]) not in _READERS:
         raise JobError(f"{shown(location)} is neither a {', '.join(_READERS)} table nor a folder of parts")
     try:
-        yield from map(
-            _conformed, chain.from_iterable(_READERS[suffix_of(own)](open_file(own)) for own in files)
-        )
+        yield from map(_conformed, chain.from_iterable(_READERS[suffix_of(own)](own) for own in files))
     except (KeyError, OSError, TypeError, ValueError, pa.ArrowException) as error:
         raise JobError(f"cannot read {shown(location)} as a table of hogpose: {error}") from error

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 PathName: TypeAlias = str | os.PathLike[str]
 
 _SCHEME = re.compile(r"[a-zA-Z][\w+.-]+://")
-_PASSWORD = re.compile(r"(://[^/:@\s]*):[^/\s]*@")
+_PASSWORD = re.compile(r"(://[^/:@\s]*):(?:[^/\s]*|(?!\d+/)[^@\s]*)@")
+"""It may hold a slash, unless it then looks like a port and a path."""
 
 
 def is_url(location: str) -> bool:
@@ -24,8 +25,8 @@ def locate(name: PathName, folder: str = "") -> str:
     if is_url(text):
         return text.rstrip("/")
     if is_url(folder) and not os.path.isabs(text):
-        scheme, path = folder.split("://", 1)
-        return f"{scheme}://{posixpath.normpath(f'{path}/{text}')}"
+        scheme, host, path = re.split("://|/", f"{folder}/", maxsplit=2)
+        return f"{scheme}://{host}{posixpath.normpath(f'/{path}{text}')}".rstrip("/")
     path = os.path.join(folder or os.getcwd(), text)
     climbed, climb, rest = f"{path}{os.sep}".rpartition(f"{os.sep}..{os.sep}")
     return os.path.normpath(f"{os.path.realpath(climbed + climb).rstrip(os.sep)}/{rest}" if climb else path)
@@ -35,9 +36,13 @@ def resolved(location: str) -> str:
     return location if is_url(location) else os.path.realpath(location)
 
 
+def without_query(location: str) -> str:
+    return location.split("?")[0] if location[:4].lower() == "http" else location
+
+
 def suffix_of(location: str) -> str:
-    """Return the last suffix in lower case. A web address may have a query after it."""
-    return os.path.splitext(location.split("?")[0] if location.startswith("http") else location)[1].lower()
+    """Return the last suffix in lower case."""
+    return os.path.splitext(without_query(location))[1].lower()
 
 
 def shown(text: str) -> str:

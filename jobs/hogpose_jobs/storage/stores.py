@@ -10,9 +10,12 @@ from hogpose_jobs.errors import JobError
 from hogpose_jobs.storage.locations import is_url, shown
 from hogpose_jobs.storage.reading import find, names
 from hogpose_jobs.storage.retries import patiently
+from hogpose_jobs.storage.versions import check_version
 from hogpose_kernels.devices import HostArray
 
 _CHUNKS_AT_ONCE = 8
+_EVERY_CHUNK = "every_chunk"
+"""Zarr takes a missing chunk for zeros. A store with this attribute has even those written."""
 
 
 def open_store(location: str) -> Any:
@@ -25,11 +28,23 @@ def open_store(location: str) -> Any:
 def new_store(location: str, own_format: str, version: int) -> Any:
     import zarr
 
-    marks = {"format": own_format, "version": version}
+    marks = {"format": own_format, "version": version, _EVERY_CHUNK: True}
     return patiently(
         location,
         lambda: zarr.create_group(location if is_url(location) else Path(location), attributes=marks),
     )
+
+
+def check_whole(location: str, group: Any, newest: int, arrays: Iterable[str], last_written: str) -> None:
+    """Refuse one of our stores if it is newer, unfinished or partly lost."""
+    check_version(location, group.attrs.get("version"), newest)
+    if last_written not in group.attrs:
+        raise JobError(f"{shown(location)} is not finished; make it again")
+    for name in arrays:
+        if (array := group.get(name)) is None or (
+            _EVERY_CHUNK in group.attrs and array.size and array.nchunks_initialized < array.nchunks
+        ):
+            raise JobError(f"{shown(location)} has lost part of its {name}; copy it or make it again")
 
 
 def is_store(folder: str) -> bool:
@@ -54,7 +69,9 @@ class Appender:
 
     def __init__(self, location: str, group: Any, name: str, dtype: Any, chunks: tuple[int, ...]) -> None:
         self._location, self._chunk = location, chunks[0]
-        self._array = group.create_array(name, shape=(0, *chunks[1:]), chunks=chunks, dtype=dtype)
+        self._array = group.create_array(
+            name, shape=(0, *chunks[1:]), chunks=chunks, dtype=dtype, config={"write_empty_chunks": True}
+        )
         self._held: list[HostArray] = []
         self._written = self.length = 0
 

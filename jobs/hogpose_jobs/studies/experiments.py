@@ -5,7 +5,6 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from hogpose.learning.examples import TrainingError
 from hogpose.settings import SettingError
 from hogpose_jobs.datasets.passes import Bench
 from hogpose_jobs.errors import JobError
@@ -13,6 +12,7 @@ from hogpose_jobs.storage.locations import PathName
 from hogpose_jobs.studies import comparisons, plots, robustness, single_filter, spotting
 from hogpose_jobs.studies.laboratory import Laboratory, Rows
 from hogpose_jobs.studies.results import Results
+from hogpose_jobs.training.fitting import attempting
 
 _ALL: tuple[Callable[[Laboratory], Rows], ...] = (
     *(
@@ -61,10 +61,8 @@ def experiment(
     )
     lab.results.claim()
     for own, run in EXPERIMENTS.items() if name == "all" else [(name, EXPERIMENTS[name])]:
-        try:
+        with attempting(f"run the experiment {own}"):
             tables[own], title = run(lab), str(run.__doc__)
-        except TrainingError as error:
-            raise JobError(f"cannot run the experiment {own}: {error}") from error
         lab.results.figures(own, {"title": title, "effort": effort, "table": tables[own]})
         lab.results.plot(own, plots.table(title, tables[own]))
     return tables

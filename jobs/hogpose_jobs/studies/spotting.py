@@ -1,26 +1,22 @@
-"""Validating the RGB-D method by person, and the experiments of its paper."""
+"""The experiments of the RGB-D paper."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from hogpose import metrics
 from hogpose.learning.lessons import folds_by_person
-from hogpose.learning.rgbd import DepthLesson, DepthMethod, spotting_looks
-from hogpose.learning.sightings import Sightings
-from hogpose.models.model import ANGLES
+from hogpose.learning.rgbd import DepthMethod, spotting_looks
 from hogpose.rgbd.spotting import Appearance
 from hogpose_jobs.datasets.dataset import Dataset
-from hogpose_jobs.datasets.passes import COLUMNS, MEASURED_ANGLES, MEASURED_NOSE, Bench
+from hogpose_jobs.datasets.passes import MEASURED_ANGLES, MEASURED_NOSE
 from hogpose_jobs.errors import JobError
 from hogpose_jobs.stored_models import StoredModel
 from hogpose_jobs.studies import plots
+from hogpose_jobs.studies.depth_validation import figures, lesson_without, trained, validated
 from hogpose_jobs.studies.evaluation import try_out
 from hogpose_jobs.studies.laboratory import Laboratory, Rows
 from hogpose_jobs.studies.protocols import check_sequences, comparable, localisation, sequences_of
-from hogpose_kernels.devices import HostArray, choose_device
+from hogpose_kernels.devices import HostArray
 
 _PEOPLE_A_FOLD = 2
 _VARIANTS = {
@@ -28,41 +24,6 @@ _VARIANTS = {
     "aligned windows": DepthMethod(),
     "aligned and compact": DepthMethod(compact=True),
 }
-
-
-def _without(fold: HostArray, bench: Bench, dataset: Dataset, seen: Sightings) -> DepthLesson:
-    others = np.flatnonzero(~np.isin(seen.faces.photos, fold))
-    return DepthLesson(seen, dataset.labels[seen.faces.photos], others, choose_device(bench.device))
-
-
-def _trained(bench: Bench, method: DepthMethod, lesson: DepthLesson) -> Bench:
-    return replace(bench, model=StoredModel.of("rgbd", lesson.model(method, bench.model.on_cpu.detector, {})))
-
-
-def validated(bench: Bench, dataset: Dataset, methods: Sequence[DepthMethod], folds: int) -> list[HostArray]:
-    """Return each method's rows of `COLUMNS` for the dataset, with each fold's from a model fitted without
-    it."""
-    seen = bench.sight(dataset, [look for method in methods for look in method.looks])
-    results = np.full((len(methods), len(dataset.inputs), len(COLUMNS)), np.nan)
-    for tried in folds_by_person(dataset.labels.subjects, folds):
-        lesson = _without(tried, bench, dataset, seen)
-        for method, found in zip(methods, results, strict=True):
-            found[tried] = try_out(_trained(bench, method, lesson), dataset.take(tried)).found
-    return list(results)
-
-
-def figures(dataset: Dataset, found: HostArray, first_frame_zero: bool = False) -> dict[str, float]:
-    """Return the shares found and localised, and each angle's mean error and its deviation."""
-    noses = found[:, MEASURED_NOSE]
-    pose: dict[str, Any] = metrics.pose_errors(
-        *comparable(dataset, found[:, MEASURED_ANGLES], noses, first_frame_zero)
-    )
-    row = {"found %": 100 * float(np.mean(~np.isnan(noses[dataset.is_face, 0])))}
-    if located := localisation(dataset, noses):
-        row["localised %"] = 100 * located["localised"]
-    for name in filter(pose.__contains__, ANGLES):
-        row |= {name: pose[name]["mean"], f"{name} ±": pose[name]["deviation"]}
-    return row | ({"mean": pose["mean"]} if pose else {})
 
 
 def _pairs(dataset: Dataset) -> int:
@@ -84,7 +45,7 @@ def spotting(lab: Laboratory) -> Rows:
     seen = lab.bench.sight(dataset, [look for method in methods for look in spotting_looks(method.search)])
     noses = np.full((len(dataset.inputs), len(kinds), 2, 3), np.nan)
     for tried in folds_by_person(dataset.labels.subjects, _pairs(dataset)):
-        lesson = _without(tried, lab.bench, dataset, seen)
+        lesson = lesson_without(tried, lab.bench, dataset, seen)
         looks: list[Appearance] = []
         for method in methods:
             fitted = lesson.appearance(method.search, method.components, True)
@@ -116,8 +77,8 @@ def transfer(lab: Laboratory) -> Rows:
     dataset, other = lab.sequences, lab.other_sequences
     check_sequences(other)
     seen = lab.bench.sight(dataset, [look for method in _VARIANTS.values() for look in method.looks])
-    lesson = _without(np.zeros(0), lab.bench, dataset, seen)
-    benches = {name: _trained(lab.bench, method, lesson) for name, method in _VARIANTS.items()}
+    lesson = lesson_without(np.zeros(0), lab.bench, dataset, seen)
+    benches = {name: trained(lab.bench, method, lesson) for name, method in _VARIANTS.items()}
     benches["the shipped model"] = replace(lab.bench, model=StoredModel.read("rgbd"))
     results = {name: try_out(bench, other).found for name, bench in benches.items()}
     _plot(lab, "transfer", other, results["aligned windows"], True)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from hogpose.learning.examples import TrainingError
 from hogpose.learning.lessons import Lesson, folds_by_person, validate
 from hogpose.learning.methods import Method
 from hogpose.learning.rgbd import DepthMethod
@@ -22,9 +21,9 @@ from hogpose_jobs.errors import JobError
 from hogpose_jobs.execution import runner
 from hogpose_jobs.progress import progress
 from hogpose_jobs.storage.locations import PathName
-from hogpose_jobs.studies import plots, spotting
+from hogpose_jobs.studies import depth_validation, plots
 from hogpose_jobs.studies.results import Results
-from hogpose_jobs.training.fitting import adjustable
+from hogpose_jobs.training.fitting import adjustable, attempting
 from hogpose_kernels.devices import HostArray, choose_device
 
 _MOST_CANDIDATES, _MOST_VALUES = 1000, 2 * 10**9
@@ -54,7 +53,7 @@ def cross_validate(
         groups.setdefault((method.look, method.centre), []).append(method)
     results = {method: np.full((len(labels.subjects), 4), np.nan) for method in methods}
     seconds = len(methods) * folds * len(labels.subjects) ** 2 / _PAIRS_A_SECOND
-    try:
+    with attempting(f"validate on {dataset.name}"):
         rows = folds_by_person(labels.subjects, folds)
         with runner.start(partial(_kit, bench.device), bench.where, bench.device, seconds) as running:
             parts = min(-(-running.slots() // len(groups)), folds)
@@ -67,8 +66,6 @@ def cross_validate(
                     for method, answer in zip(group, answers, strict=True):
                         results[method] = np.fmax(results[method], answer)
                     advance(len(group) * len(own))
-    except TrainingError as error:
-        raise JobError(f"cannot validate on {dataset.name}: {error}") from error
     return {method: scored(results[method], labels) for method in methods}, int(dataset.is_face.sum()) - len(
         labels.subjects
     )
@@ -79,12 +76,11 @@ def _validate_with_depth(
 ) -> tuple[dict[Any, dict[str, float]], int]:
     """Each method has its own search, so its misses are among its figures. The count is of those all
     missed."""
-    try:
-        results = spotting.validated(bench, dataset, methods, folds)
-    except TrainingError as error:
-        raise JobError(f"cannot validate on {dataset.name}: {error}") from error
+    with attempting(f"validate on {dataset.name}"):
+        results = depth_validation.validated(bench, dataset, methods, folds)
     scores = {
-        method: spotting.figures(dataset, found) for method, found in zip(methods, results, strict=True)
+        method: depth_validation.figures(dataset, found)
+        for method, found in zip(methods, results, strict=True)
     }
     return scores, int(np.isnan(results).all(axis=(0, 2)).sum())
 

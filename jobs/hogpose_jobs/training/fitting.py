@@ -1,5 +1,7 @@
 """From a dataset to a model, by any method."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from importlib.util import find_spec
 from math import inf
@@ -30,6 +32,14 @@ METHODS = (*methods.NAMES, "hog-net", "rgbd", "detector")
 _MOST_EMBEDDED, _MOST_FRAMES = 200_000, 60_000
 _PAINTED_PHOTOS = 500
 _FEWEST_BY_EFFORT = 100
+
+
+@contextmanager
+def attempting(task: str) -> Iterator[None]:
+    try:
+        yield
+    except TrainingError as error:
+        raise JobError(f"cannot {task}: {error}") from error
 
 
 def adjustable(method: str) -> Method | DepthMethod:
@@ -70,7 +80,7 @@ class Fitting:
             "hogpose": __version__,
         }
         base, rng = bench.model.on_cpu, np.random.default_rng(self.seed)
-        try:
+        with attempting(f"train on {dataset.name}"):
             if self.method == "detector":
                 return self._detector(dataset, bench, rng, record)
             if not dataset.labels.known.any() and (
@@ -81,8 +91,6 @@ class Fitting:
                 return self._rgbd(dataset, bench, rng, {**base.provenance, "estimator": record})
             fit = self._hog_net if self.method == "hog-net" else self._of_the_thesis
             return Model(base.detector, fit(dataset, bench, rng), {**base.provenance, "estimator": record})
-        except TrainingError as error:
-            raise JobError(f"cannot train on {dataset.name}: {error}") from error
 
     def _scaled(self, samples: int) -> int:
         return max(round(samples * self.effort), min(samples, _FEWEST_BY_EFFORT))

@@ -5,10 +5,8 @@ from dataclasses import fields
 from typing import Any, TypeAlias
 
 from hogpose.labels import LabelledFaces, LabelledFrames
-from hogpose_jobs.errors import JobError
-from hogpose_jobs.storage.locations import shown
 from hogpose_jobs.storage.reading import find
-from hogpose_jobs.storage.stores import Appender, is_store, new_store, open_store
+from hogpose_jobs.storage.stores import Appender, check_whole, is_store, new_store, open_store
 from hogpose_jobs.storage.writing import replacing_folder
 
 FACES, FRAMES = "hogpose-faces", "hogpose-frames"
@@ -44,12 +42,9 @@ def is_rendered(location: str) -> bool:
 
 def open_rendered(location: str) -> Any:
     group = open_store(location)
-    if group.attrs["version"] > VERSIONS[group.attrs["format"]]:
-        raise JobError(
-            f"{shown(location)} was written by a newer hogpose (format {group.attrs['version']}); upgrade"
-        )
-    if "made_with" not in group.attrs:
-        raise JobError(f"{shown(location)} is not a finished store from hogpose render")
+    kind = group.attrs["format"]
+    names = [field.name for field in fields(LabelledFrames if kind == FRAMES else LabelledFaces)]
+    check_whole(location, group, VERSIONS[kind], names, "made_with")
     return group
 
 

@@ -54,7 +54,9 @@ class _Parser:
             return values[0] if len(values) == 1 and isinstance(values[0], np.ndarray) else values
         if token in ("DEF", "USE"):
             name = str(self._tokens.pop())
-            return self._named[name] if token == "USE" else self._named.setdefault(name, self._value())
+            if token == "DEF":
+                self._named[name] = self._value()
+            return self._named[name]
         if not self._next_is("{"):
             return token.strip('"')
         self._tokens.pop()

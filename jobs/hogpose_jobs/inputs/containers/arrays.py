@@ -11,20 +11,20 @@ from typing import Any
 import numpy as np
 import zarr
 
+from hogpose.images import CHANNELS
 from hogpose_jobs.errors import JobError, PhotoError
-from hogpose_jobs.inputs.cells import DEPTH_LABELS, LABELS
 from hogpose_jobs.inputs.containers import PIXELS_PER_BYTE
 from hogpose_jobs.inputs.photos import check_pixels
 from hogpose_jobs.inputs.records import Input
+from hogpose_jobs.inputs.rows import DEPTH_LABELS, LABELS
 from hogpose_jobs.outputs import packs
 from hogpose_jobs.storage.locations import shown
 from hogpose_jobs.storage.retries import patiently
-from hogpose_jobs.storage.stores import open_store
+from hogpose_jobs.storage.stores import check_whole, open_store
 from hogpose_jobs.training import store as rendered
 from hogpose_kernels.devices import HostArray
 
 _LEAST_BLOCK_BYTES, _MOST_BLOCK_BYTES = 2 << 20, 256 << 20
-_CHANNELS = (1, 3, 4)
 
 
 def _read(source: str, array: Any, rows: slice) -> HostArray:
@@ -43,21 +43,18 @@ def _images(source: str, store: Any) -> Any:
         if "images" not in stacks and len(stacks) != 1:
             raise JobError(f"{shown(source)} has no array named images; name the array, as in STORE/NAME")
         store = stacks.get("images", next(iter(stacks.values())))
-    colour = store.ndim == 4 and (store.shape[3] in _CHANNELS or store.shape[1] in _CHANNELS)
+    colour = store.ndim == 4 and (store.shape[3] in CHANNELS or store.shape[1] in CHANNELS)
     if store.dtype.kind not in "uif" or not (store.ndim in (2, 3) or colour):
         raise JobError(f"{shown(source)} holds {store.dtype} {store.shape}, not images (n, h, w[, 3])")
     return store
 
 
 def _is_one_image(array: Any) -> bool:
-    return array.ndim == 2 or (array.ndim == 3 and array.shape[2] in _CHANNELS)
+    return array.ndim == 2 or (array.ndim == 3 and array.shape[2] in CHANNELS)
 
 
 def _packed(file: Input, store: Any) -> Iterator[Input]:
-    if store.attrs.get("version", 0) > packs.VERSION:
-        raise JobError(f"{shown(file.source)} was written by a newer hogpose; upgrade")
-    if "count" not in store.attrs:
-        raise JobError(f"{shown(file.source)} is not finished; run hogpose pack again")
+    check_whole(file.source, store, packs.VERSION, ("pixels", *packs.ARRAYS), "count")
     for start in range(0, store.attrs["count"], packs.ROWS):
         columns = (_read(file.source, store[name], slice(start, start + packs.ROWS)) for name in packs.ARRAYS)
         for frame, cells in enumerate(zip(*(column.tolist() for column in columns), strict=True), start):
@@ -85,6 +82,8 @@ def index(file: Input) -> Iterator[Input]:
     store = patiently(file.source, lambda: open_store(file.source))
     if store.attrs.get("format") == packs.FORMAT:
         return _packed(file, store)
+    if store.attrs.get("format") in rendered.VERSIONS:
+        rendered.open_rendered(file.source)
     images = _images(file.source, store)
     count = 1 if _is_one_image(images) else images.shape[0]
     size = images.size // max(count, 1) // PIXELS_PER_BYTE
@@ -145,4 +144,4 @@ class Reader:
         single = _is_one_image(self._array)
         check_pixels(prod(sorted(self._array.shape[not single :])[-2:]))
         image = self._rows(0, self._array.shape[0]) if single else self._rows(start, start + 1)[0]
-        return np.moveaxis(image, 0, 2) if image.ndim == 3 and image.shape[2] not in _CHANNELS else image
+        return np.moveaxis(image, 0, 2) if image.ndim == 3 and image.shape[2] not in CHANNELS else image

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hogpose_jobs.errors import JobError, PhotoError
-from hogpose_jobs.inputs.cells import described, known_columns
 from hogpose_jobs.inputs.records import Input
+from hogpose_jobs.inputs.rows import described, known_columns
 from hogpose_jobs.storage.locations import shown
 from hogpose_jobs.storage.reading import open_file
 
