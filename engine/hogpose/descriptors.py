@@ -43,11 +43,16 @@ def hog(
     float32 array of shape (n, d), ordered by block row, block column, cell row, cell column and bin.
     The defaults are those of Straka's thesis (2009), and give d = 576 for 120×120 patches.
     """
+    if isinstance(patches, list) and len({np.shape(own) for own in patches}) > 1:
+        raise ValueError("patches must all have one size")
     patches = array_module(device_of(patches)).asarray(patches)
     if patches.dtype != np.uint8:
         raise TypeError(f"patches must be uint8, not {patches.dtype}")
-    if patches.ndim != 3:
-        raise ValueError(f"patches must be grey and have the shape (n, h, w), not {patches.shape}")
+    if patches.ndim != 3 or (patches.shape[2] in (3, 4) and patches.shape[2] < cell * block):
+        raise ValueError(
+            f"patches must be grey and have the shape (n, h, w), not {patches.shape}; one patch is "
+            "patch[None]"
+        )
     with patches.device if device_of(patches) == "cuda" else nullcontext():
         return kernel.hog(patches, HogSpec(cell, block, bins, signed, gamma))
 

@@ -31,7 +31,11 @@ def _run(options: dict[str, Any]) -> int:
 
 
 def _status(options: dict[str, Any]) -> int:
-    status = hogpose_jobs.status(options["output"])
+    if (output := options["output"]).lower().endswith(".toml"):
+        from hogpose_jobs.job_files import read_job
+
+        output = read_job(output, {})["output"]
+    status = hogpose_jobs.status(output)
     if options.get("json"):
         print(json.dumps(asdict(status)))
     else:

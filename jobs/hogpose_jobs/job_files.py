@@ -3,7 +3,6 @@
 import os
 import tomllib
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
 from hogpose.models.storage import SHIPPED
@@ -11,6 +10,7 @@ from hogpose.settings import SettingError
 from hogpose_jobs.annotation import Summary, annotate
 from hogpose_jobs.options import ANNOTATE, CLUSTER, EXTRAS, Option, angles
 from hogpose_jobs.storage.locations import PathName, locate
+from hogpose_jobs.storage.reading import read_bytes
 
 _PLACES = (Option("inputs", list, None, ""), Option("output", str, None, ""))
 _KEYS = {key: own for own in (*_PLACES, *ANNOTATE) for key in (own.name, own.flag.replace("-", "_"))}
@@ -45,7 +45,7 @@ def read_job(job: PathName, given: dict[str, Any]) -> dict[str, Any]:
     """Return a job file's options, and those `given` in their place. Its keys are the flags."""
     options: dict[str, Any] = {}
     try:
-        for key, value in tomllib.loads(Path(job).read_text(encoding="utf-8-sig")).items():
+        for key, value in tomllib.loads(read_bytes(locate(job)).decode("utf-8-sig")).items():
             if not (option := _KEYS.get(key.replace("-", "_"))):
                 near = get_close_matches(key.lower().replace("-", "_"), _KEYS, 1)
                 hint = f"did you mean {near[0]}?" if near else "the keys are the options of hogpose annotate"

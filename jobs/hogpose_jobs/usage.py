@@ -68,7 +68,7 @@ def new_parser() -> ArgumentParser:
     add(option, flags.CLUSTER, flags.RESUMING, flags.JSON)
 
     option = command("status", "say how far the job that writes OUT has come", "faces.csv")
-    option("output", metavar="OUT")
+    option("output", metavar="OUT", help="or the job's TOML file")
     add(option, flags.JSON)
 
     option = command("report", "write a page to look through a table", "faces.csv")

@@ -269,3 +269,20 @@ def test_a_packed_store_that_has_lost_a_chunk_is_refused(photos, capsys):
     Path("packed.zarr/pixels/c/0").unlink()
     assert main(["annotate", "packed.zarr", "-o", "faces.csv"]) == 1
     assert "has lost part of its pixels" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("table", ["first.csv", "first.parquet", "first.json"])
+def test_a_table_of_members_and_frames_is_a_manifest(album, table):
+    paths = album(3)
+    with tarfile.open("photos.tar.gz", "w:gz") as archive:
+        for path in paths:
+            archive.add(path, f"={path.name}")
+    zarr.create_array("photos.zarr", data=np.stack([np.asarray(Image.open(path)) for path in paths]))
+    first = annotate("photos.tar.gz", "photos.zarr", "album", output="expected.parquet")
+    assert main(["annotate", "photos.tar.gz", "photos.zarr", "album", "-o", table]) == 0
+    assert column(annotate(table), "source", "member", "frame", "x") == column(
+        first, "source", "member", "frame", "x"
+    )
+    Path("odd.csv").write_text("source,member,frame\nphotos.zarr,,7\nalbum/000.png,,7\n")
+    rows = annotate("odd.csv", output="odd.parquet", status=3)
+    assert column(rows, "error", "frame") == [["it holds no such member or frame", 7], [None, None]]

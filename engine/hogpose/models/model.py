@@ -58,6 +58,9 @@ class Model:
     spotter: Spotter | None = None
     """With one, the model needs depth. It proposes in place of the detector's filters."""
 
+    def __repr__(self) -> str:
+        return f"<hogpose.Model {self.provenance.get('estimator', {}).get('method', '')} on {self.device}>"
+
     @property
     def needs_depth(self) -> bool:
         return self.spotter is not None

@@ -23,7 +23,7 @@ from hogpose_jobs.inputs.listing import Reading, list_into
 from hogpose_jobs.inputs.records import Input
 from hogpose_jobs.inputs.rows import labelled_numbers, labelled_truth
 from hogpose_jobs.state.plan import Plan
-from hogpose_jobs.storage.locations import PathName, locate, shown
+from hogpose_jobs.storage.locations import PathName, locate, shown, suffix_of
 from hogpose_jobs.storage.reading import find
 from hogpose_jobs.training.store import FRAMES, is_rendered, open_rendered
 from hogpose_kernels.devices import HostArray
@@ -143,7 +143,10 @@ def _labels(name: str, inputs: list[Input]) -> Labels:
 
 def read_dataset(dataset: PathName, depth: bool = False) -> Dataset:
     """Read a manifest, a Zarr store, or a folder in the layout of a public set; with its depth, if asked."""
-    location = locate(dataset)
+    if suffix_of(location := locate(dataset)) == ".npz":
+        raise JobError(
+            f"{shown(location)} seems to be a model; name the dataset first, and the model with --model"
+        )
     name, inputs, left_out, layout = shown(location), _listed(location, depth), 0, None
     if depth and not any(own.depth for own in inputs):
         raise JobError(shown(f"nothing in {name} has usable depth; {inputs[0].source}: {inputs[0].error}"))

@@ -5,9 +5,11 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from hashlib import sha256
 from itertools import chain
+from typing import TypeAlias
 
 import pyarrow as pa
 
@@ -30,7 +32,11 @@ from hogpose_jobs.streams import ahead
 
 _log = logging.getLogger(__name__)
 
-_LOOKUPS, _INDEXERS = 32, 8
+Place: TypeAlias = tuple[str | None, int | None]
+"""A member and a frame, as a table has them."""
+
+_LOOKUPS, _INDEXERS, _OPEN_CONTAINERS = 32, 8, 16
+_IRREGULAR = "not a regular file"
 _LONGEST_TIMEOUT = 86400
 _LISTS = (".ods", ".txt", ".xls", ".xlsx")
 
@@ -58,7 +64,7 @@ def _file(source: str, facts: Facts | StorageError) -> Input:
     if isinstance(facts, StorageError):
         return Input(source, error=facts.cause)
     if facts.kind != "file":  # Opening a pipe would hang.
-        return Input(source, error="not a regular file")
+        return Input(source, error=_IRREGULAR)
     return Input(source, stamp=facts.stamp, size=facts.size, serial=is_private(source))
 
 
@@ -89,6 +95,23 @@ def _store(source: str) -> Input:
     return Input(source, stamp=digest.hexdigest(), container="arrays")
 
 
+def place_of(photo: Input) -> Place:
+    return shown(photo.member or "") or None, photo.frame
+
+
+def _within(places_in: Callable[[str], dict[Place, Input]], row: Input) -> Input:
+    """Find the member or frame that a manifest's row names. For a plain photo, those columns mean nothing."""
+    holds_many = row.error == _IRREGULAR or (not row.error and container_of(row.source))
+    if place_of(row) == (None, None) or not holds_many:
+        return row._replace(member=None, frame=None)
+    places, (member, frame) = places_in(row.source), place_of(row)
+    # Our CSV puts an apostrophe before a name that a spreadsheet would run.
+    if not (photo := places.get((member, frame)) or places.get((member and member.removeprefix("'"), frame))):
+        whole = places.get((None, None))
+        return row._replace(error=(whole and whole.error) or "it holds no such member or frame")
+    return photo._replace(id=row.id, box=row.box, labels=row.labels, repeats=True)
+
+
 @dataclass(frozen=True)
 class _Listing:
     indexes: indexes.Indexes
@@ -98,7 +121,7 @@ class _Listing:
     def inputs(self, names: Iterable[str]) -> Iterator[Input]:
         """Expand patterns, folders, manifests and containers, in order."""
         files = chain.from_iterable(map(self._named, names))
-        parts = ahead(self.opened, files, _INDEXERS, lambda file: file.container in indexes.KEPT)
+        parts = ahead(self._opened, files, _INDEXERS, lambda file: file.container in indexes.KEPT)
         return chain.from_iterable(parts)
 
     def _named(self, name: str) -> Iterator[Input]:
@@ -131,8 +154,19 @@ class _Listing:
                 file._replace(error="not an image; save a list of photos as CSV, with a column named source")
             ]
         if suffix_of(source) in READERS and not (container and _holds_images(source)):
-            return ahead(_stamped, read_manifest(source), _LOOKUPS, lambda row: is_url(row.source))
+            rows = ahead(_stamped, read_manifest(source), _LOOKUPS, lambda row: is_url(row.source))
+            return map(partial(_within, lru_cache(_OPEN_CONTAINERS)(self._places)), rows)
         return [file._replace(container=container)]
+
+    def held_by(self, source: str) -> Iterable[Input]:
+        """Return the photo that a table's `source` is, or those that it holds."""
+        if is_folder(facts := look_at(source)) and is_store(source):
+            return self._opened(_store(source))
+        file = _file(source, facts)
+        return self._opened(file if file.error else file._replace(container=container_of(source)))
+
+    def _places(self, source: str) -> dict[Place, Input]:
+        return {place_of(own): own for own in replace(self, frame_step=1).held_by(source)}
 
     def _in_folder(self, folder: str) -> Iterator[Input]:
         """Yield a folder's photos or, if it has none, its archives, videos and tables of images."""
@@ -160,8 +194,8 @@ class _Listing:
             message = "passed over %d archives and videos among photos, such as %s; name them to read them"
             _log.info(message, len(passed), shown(passed[0]))
 
-    def opened(self, file: Input) -> Iterable[Input]:
-        if not file.container:
+    def _opened(self, file: Input) -> Iterable[Input]:
+        if not file.container or file.repeats:  # A manifest's row is one photo already.
             return (file,)
         inputs = self.indexes.prepare(file) if file.container in indexes.KEPT else self._listed(file)
         if file.container == "videos":
@@ -177,17 +211,8 @@ class _Listing:
             raise JobError(f"cannot use {shown(file.source)}: {error}") from error
 
 
-def inputs_in(source: str, kept: indexes.Indexes) -> Iterator[Input]:
-    """Yield the photo that a table's `source` is, or those that it holds."""
-    facts = look_at(source)
-    if is_folder(facts) and is_store(source):
-        return indexes.contents(Input(source, container="arrays"))
-    file = _file(source, facts)
-    return iter(
-        _Listing(kept, 1, lambda own: False).opened(
-            file if file.error else file._replace(container=container_of(source))
-        )
-    )
+def inputs_in(source: str, kept: indexes.Indexes) -> Iterable[Input]:
+    return _Listing(kept, 1, lambda own: False).held_by(source)
 
 
 def list_into(

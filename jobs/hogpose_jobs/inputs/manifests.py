@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any, TypeAlias
@@ -109,7 +110,10 @@ def _coco_rows(manifest: str) -> Rows:
         for face in coco.get("annotations", []):
             faces[face["image_id"]].append(face)
         for image in coco["images"]:
-            photo = {"source": image["file_name"], **{name: image[name] for name in SENSOR if name in image}}
+            photo = {
+                "source": image["file_name"],
+                **{name: image[name] for name in ("member", "frame", *SENSOR) if name in image},
+            }
             if not faces[image["id"]]:
                 yield f"image {image['id']}", photo
             for face in faces[image["id"]]:
@@ -139,6 +143,15 @@ def path_in(folder: str, cell: Any) -> str:
     return locate(typed, folder)
 
 
+def _member(row: dict[str, Any]) -> str | None:
+    return str(row.get("member") or "") or None
+
+
+def _frame(row: dict[str, Any]) -> int | None:
+    whole = re.fullmatch(r"(\d{1,18})([.,]0*)?", str(row.get("frame")))
+    return int(whole[1]) if whole else None
+
+
 def read_manifest(manifest: str) -> Iterator[Input]:
     """Yield an input, not yet stamped, for each row that is not blank."""
     folder, name = os.path.split(without_query(manifest))
@@ -149,6 +162,7 @@ def read_manifest(manifest: str) -> Iterator[Input]:
                 try:
                     photo = Input(path_in(folder, row["source"]), repeats=True)
                     photo = photo._replace(sensor=sensor | {"folder": folder}) if sensor else photo
+                    photo = photo._replace(member=_member(row), frame=_frame(row))
                 except ValueError as error:
                     photo = Input(manifest, error=f"{name}, {place}: {error}", repeats=True)
                 yield described(photo, f"{name}, {place}", row)

@@ -84,6 +84,8 @@ def write(pieces: Pieces, file: BinaryIO, about: Mapping[str, Any]) -> None:
 def read(location: str) -> Iterator[pa.Table]:
     """Return the rows that were written, apart from their order, ids and eyes. The file is held in memory."""
     coco = json.load(open_file(location))
+    if not isinstance(coco, dict) or coco.get("info", {}).get("format") != FORMAT:
+        raise ValueError("it is not a COCO file from hogpose; save rows as .jsonl, .csv or .parquet")
     check_version(location, coco["info"]["version"], VERSION)
     photos = {own["id"]: own | {"source": own["file_name"], "id": None} for own in coco["images"]}
     faceless = photos.keys() - {own["image_id"] for own in coco["annotations"]}

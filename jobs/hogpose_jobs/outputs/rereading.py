@@ -19,7 +19,7 @@ from hogpose_jobs.storage.locations import shown, suffix_of
 from hogpose_jobs.storage.reading import facts_of, open_file
 from hogpose_jobs.storage.versions import check_version
 
-_NEEDED = ("source", "x", "y", "w", "h", "yaw", "pitch")
+_NEEDED = ("source", "x", "y", "w", "h")
 _LOOSE = {field.name: pa.float64() if pa.types.is_integer(field.type) else field.type for field in SCHEMA}
 """pandas writes whole numbers with a point if a column has gaps."""
 _BLOCK_BYTES, _ROWS = 16 << 20, 65536
@@ -48,6 +48,8 @@ def _csv(location: str) -> Iterator[pa.Table]:
 
 
 def _json_lines(location: str) -> Iterator[pa.Table]:
+    if not facts_of(location).size:
+        return iter(())
     parsing = pyarrow.json.ParseOptions(pa.schema(_LOOSE), unexpected_field_behavior="ignore")
     return map(
         pa.table,

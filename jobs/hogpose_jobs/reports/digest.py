@@ -35,14 +35,19 @@ class Digest:
         lowest."""
         self._rankings, self._rng = rankings, np.random.default_rng(0)
         self._kept: dict[str, tuple[HostArray, list[Row]]] = {}
+        self._photos = [np.zeros(0, np.int64)]
         self.counts: Counter[str] = Counter()
-        """Of `photos`, of each status, and of each gallery's rows."""
+        """Of `faces`, and of each gallery's rows."""
         self.causes: Counter[str] = Counter()
         self.examples: dict[str, list[Row]] = {}
 
     @property
     def galleries(self) -> dict[str, list[Row]]:
         return {title: rows for title, (_, rows) in self._kept.items()}
+
+    @property
+    def photos_with_faces(self) -> int:
+        return len(np.unique(np.concatenate(self._photos)))
 
     def _offer(self, title: str, rows: pa.Table, chosen: HostArray, keys: HostArray, most: int) -> None:
         """Keep the rows with the lowest keys. With random keys, that is a fair sample."""
@@ -67,7 +72,8 @@ class Digest:
     def add(self, rows: pa.Table) -> None:
         luck, found = self._rng.random(len(rows)), _equal(rows, "status", "ok")
         self.counts["faces"] += int(found.sum())
-        self.counts["photos with faces"] += int((found & ~(_numbers(rows, "face") > 0)).sum())
+        places = rows.select(["source", "member", "frame"]).filter(found).to_pydict().values()
+        self._photos.append(np.fromiter(map(hash, zip(*places, strict=True)), np.int64))
         self._add_errors(rows.filter(_equal(rows, "status", "error")))
         for title, (name, sign) in self._rankings.items():
             values = _numbers(rows, name) * sign

@@ -64,7 +64,11 @@ def page(
     add_thumbnails([list(chain(*ranks[:_FIRST_TIER])), list(chain(*ranks[_FIRST_TIER:]))], kept_indexes)
     data = {
         "title": _text(title),
-        "counts": {**digest.counts, "errors": digest.causes.total()},
+        "counts": {
+            **digest.counts,
+            "photos with faces": digest.photos_with_faces,
+            "errors": digest.causes.total(),
+        },
         "causes": [
             [
                 _text(cause),

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from itertools import chain
 
 from hogpose.settings import SettingError
 from hogpose_jobs.errors import JobError
@@ -33,6 +34,8 @@ def report(table: PathName, output: PathName | None = None) -> str:
     digest = Digest(DOUBTS)
     for rows in read_table(location):
         digest.add(rows)
+    for row in chain(*digest.galleries.values()):
+        row["source"] = locate(row["source"], os.path.dirname(location))
     write_bytes(target, page(shown(location), digest, f"{state_folder(location)}/indexes"))
     _log.info("wrote %s", shown(target))
     return target

@@ -17,7 +17,7 @@ from hogpose_jobs.errors import JobError
 from hogpose_jobs.execution.sandboxes import Sandboxes
 from hogpose_jobs.inputs.fetching import Failure, Request, decode, fetch
 from hogpose_jobs.inputs.indexes import Indexes
-from hogpose_jobs.inputs.listing import inputs_in
+from hogpose_jobs.inputs.listing import Place, inputs_in, place_of
 from hogpose_jobs.inputs.records import Input
 from hogpose_jobs.reports.digest import Row
 from hogpose_jobs.storage.locations import is_url, shown
@@ -58,14 +58,14 @@ def _thumbnails(subjects: Sequence[tuple[Request, Row]]) -> Iterator[bytes | Fai
 def _requests(rows: list[Row], indexes: Indexes, until: float) -> Iterator[tuple[Request, Row]]:
     """Find where each row's photo lies. Within a file they come in order, as a compressed archive needs."""
     for source, group in groupby(sorted(rows, key=lambda row: row["source"]), lambda row: row["source"]):
-        wanted: dict[tuple[str | None, int | None], list[Row]] = {}
+        wanted: dict[Place, list[Row]] = {}
         for row in group:
             wanted.setdefault((row["member"] or None, row["frame"]), []).append(row)
         try:
             for photo in inputs_in(source, indexes):
                 if photo.error and not photo.member and photo.frame is None:
                     raise JobError(photo.error)
-                for row in wanted.pop((shown(photo.member or "") or None, photo.frame), ()):
+                for row in wanted.pop(place_of(photo), ()):
                     yield _request(photo, row), row
                 if not wanted or time.monotonic() > until:
                     break
@@ -101,9 +101,7 @@ def add_thumbnails(tiers: list[list[Row]], kept_indexes: str | None) -> None:
     if lacking := [row for row in rows if "jpeg" not in row]:
         late = "there was no time to fetch it" if time.monotonic() > until else "it is no longer there"
         causes = [row.setdefault("absent", late) for row in lacking]
+        example = shown(f"{lacking[0]['source']}: {causes[0]}")
         _log.warning(
-            "%d of %d pictures are absent from the page; one because %s",
-            len(lacking),
-            len(rows),
-            shown(causes[0]),
+            "%d of %d pictures are absent from the page, such as that of %s", len(lacking), len(rows), example
         )

@@ -81,7 +81,9 @@ def _acquire(folder: str, own: str, claim: Claim, output: str) -> None:
         try:
             _write(own, claim)
         except StorageError as error:
-            raise JobError(f"cannot write beside {shown(output)}: {error.cause}") from error
+            raise JobError(
+                f"cannot write beside {shown(output)}: {error.cause.removeprefix('cannot write it: ')}"
+            ) from error
         if not holder(folder, but=own):
             for location in [location for location, alive in _claims(folder) if not alive]:
                 remove(location)

@@ -1,6 +1,7 @@
 """Zarr stores at any location, and the attributes that mark those that hogpose wrote."""
 
 from collections.abc import Iterable
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,12 @@ def open_store(location: str) -> Any:
     """Return the group or array there."""
     import zarr  # Most jobs only ask whether a folder is a store.
 
-    return zarr.open(location if is_url(location) else Path(location), mode="r")
+    try:
+        return zarr.open(location if is_url(location) else Path(location), mode="r")
+    except JSONDecodeError as error:
+        raise JobError(
+            f"{shown(location)} has damaged metadata ({error}); copy it or make it again"
+        ) from error
 
 
 def new_store(location: str, own_format: str, version: int) -> Any:

@@ -58,6 +58,8 @@ def replacing(location: str, drafts: str | None = None, durable: bool = True) ->
             patiently(location, lambda: draft.replace(target))
         finally:
             draft.unlink(missing_ok=True)
+    except (FileExistsError, NotADirectoryError) as error:
+        raise StorageError(location, "cannot write it: part of its path is a file, not a folder") from error
     except OSError as error:
         raise StorageError(location, f"cannot write it: {error.strerror or error}") from error
 

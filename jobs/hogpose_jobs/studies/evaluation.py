@@ -150,7 +150,7 @@ def _page(dataset: Dataset, trial: Trial, bench: Bench, figures: dict[str, Any],
     numbers = found | dict(zip(BOX, np.where(missed, dataset.boxes.T, trial.found[:, _BOX].T), strict=True))
     numbers |= {f"label_{name}": own for name, own in zip(ANGLES, dataset.labels.angles.T, strict=True)}
     numbers |= {"pose_error": np.fmax.reduce(gaps, axis=1)} | dict.fromkeys(
-        ("width", "height", "face"), np.full(len(missed), np.nan)
+        ("width", "height"), np.full(len(missed), np.nan)
     )
     frontal = verdicts(np.nan_to_num(measured), found["expected_error"], bench.settings.frontal_limits)
     rows = pa.table(
@@ -161,7 +161,6 @@ def _page(dataset: Dataset, trial: Trial, bench: Bench, figures: dict[str, Any],
     )
     digest = Digest({"worst errors": ("pose_error", -1)} | DOUBTS)
     digest.add(rows.filter(dataset.is_face))
-    del digest.counts["photos with faces"]
     return page(f"{bench.model.name} on {dataset.name}", digest, None, summary_rows(figures), results.plots)
 
 

@@ -1,5 +1,6 @@
 """The `train` job: a model file from a labelled set."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,12 @@ from hogpose.models.storage import save
 from hogpose_jobs.datasets.dataset import read_dataset
 from hogpose_jobs.datasets.passes import Bench
 from hogpose_jobs.errors import JobError
-from hogpose_jobs.storage.locations import PathName, locate
+from hogpose_jobs.storage.locations import PathName, locate, shown
 from hogpose_jobs.storage.reading import find
 from hogpose_jobs.storage.writing import replacing
 from hogpose_jobs.training.fitting import Fitting
+
+_log = logging.getLogger(__name__)
 
 
 def train(
@@ -35,3 +38,4 @@ def train(
     labelled = read_dataset(dataset, depth=method == "rgbd").within(within)
     with replacing(location) as file:
         save(fitting.fit(labelled, bench), file)
+    _log.info("wrote %s", shown(location))
