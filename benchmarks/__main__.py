@@ -1,5 +1,4 @@
-"""Run suites of figures. Print them, and write them as JSON, as a table and as a plot of speed against
-error."""
+"""Run suites of figures, and write them as JSON, as a table and as a plot of speed against error."""
 
 import json
 from argparse import ArgumentParser

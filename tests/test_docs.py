@@ -18,8 +18,7 @@ PAGES = {
     path.name: path for path in (ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md")))
 }
 ELSEWHERE = re.compile(r"data/|://|scans/|AFLW2000|/srv/")
-"""A command that needs the data folder, a cluster or an object store is only parsed; other tests run its
-like."""
+"""A command that needs the data folder, a cluster or an object store is only parsed."""
 
 
 def blocks(page, language):

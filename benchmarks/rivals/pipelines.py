@@ -113,8 +113,7 @@ def dlib_pipeline():
 
 
 def onnx_pose(path):
-    """A network that takes a normalised RGB square, as ImageNet's do, and gives 6DRepNet's rotation
-    matrix."""
+    """A network from an RGB square, normalised as for ImageNet, to 6DRepNet's rotation matrix."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hogpose import load
 from hogpose.models.model import Table
+from hogpose_jobs.errors import JobError
 from hogpose_jobs.inputs.photos import read_photo
 from hogpose_jobs.outputs.drawing import draw_faces
 from hogpose_jobs.outputs.pictures import save_jpeg
@@ -28,6 +29,8 @@ def demo(
     """Return the photo's faces, and write its overlay as a JPEG."""
     image = read_photo(demo_photo(), mode="RGB").pixels
     loaded = load(model, device)
+    if loaded.needs_depth:
+        raise JobError(f"{model} needs depth, which the sample photo lacks; docs/rgbd.md has examples")
     faces = loaded.annotate(image)
     save_jpeg(draw_faces(image, faces), locate(overlay))
     _log.info("annotated %s on %s, and wrote %s", demo_photo().name, loaded.device, overlay)

@@ -1,5 +1,4 @@
-"""Properties of the parsers that are our own. Those of CSV, run lengths and VRML's polygons are with their
-jobs."""
+"""Properties of our own parsers. Those of CSV, run lengths and VRML's polygons are with their jobs."""
 
 import fnmatch
 import json

@@ -116,8 +116,7 @@ def _fit_regressor(
 
 
 class DepthLesson:
-    """Fits to some rows of the sightings, whose labels these are. Methods share the mixtures that they
-    can."""
+    """Fits to some rows of the sightings, whose labels these are. Methods share what mixtures they can."""
 
     def __init__(self, seen: Sightings, labels: Labels, rows: HostArray, device: str) -> None:
         self._seen, self._labels, self._rows, self._device = seen, labels, rows, device

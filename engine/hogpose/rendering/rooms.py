@@ -155,8 +155,7 @@ def _frame(
 def frames(
     renderer: Renderer, people: HostArray, numbers: range, shoot: Shoot, backgrounds: Sequence[HostArray]
 ) -> LabelledFrames:
-    """Render some frames of a set, whose sequences show the people in turn. Each depends on its number
-    alone."""
+    """Render some frames of a set, whose sequences show the people in turn."""
     subjects = people[np.array(numbers) // shoot.length % len(people)].tolist()
     made = [_frame(renderer, *own, shoot, backgrounds) for own in zip(subjects, numbers, strict=True)]
     return LabelledFrames(*map(np.array, zip(*made, strict=True)))

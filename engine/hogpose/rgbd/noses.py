@@ -34,8 +34,7 @@ def head_windows(frames: Frames, photos: Array, noses: Array) -> Array:
 
 
 def _unevenness(reach: Array, known: Array) -> Array:
-    """Return how far squares of samples are from a plane, as a share of their distance. Pooling hides
-    noise."""
+    """Return how far squares of samples are from a plane, over their distance. Pooling hides noise."""
     xp, side = namespace(reach), _SAMPLES // _POOL
     counts, sums = (
         own.reshape(len(reach), side, _POOL, side, _POOL).sum(axis=(2, 4)).reshape(len(reach), side * side, 1)
@@ -63,7 +62,7 @@ def nose_tips(frames: Frames, faces: Faces) -> tuple[Array, Array]:
         places = points[:, :, None] + plane @ (square(device, _SAMPLES) * side)
         return places, frames.reach(photos, places)
 
-    # The size of a face gives its distance only roughly. This is the median of what the sensor says.
+    # The size of a face gives its distance only roughly, and the nearest third of the readings corrects that.
     _, reach = around((middles + guesses) / 2, _FACE_MM)
     likely = (reach < _SIZE_RATIO) & (reach > 1 / _SIZE_RATIO)
     counts = likely.sum(axis=1)

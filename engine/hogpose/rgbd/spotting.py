@@ -28,8 +28,7 @@ _WITHOUT_DEPTH = 2.0
 _USUAL_SIZE, _SIZE_SPREAD = 0.96, 0.1
 """Of a face, as a share of the average head's at its nose's distance. A face loses logits for an odd size."""
 _LEAST_SCORE, _NEUTRAL_SCORE, _LOGITS_A_SCORE = -4.0, -2.0, 4.5
-"""A window under the first is dropped. The check adds to the aligner's logit as far as it is above the
-second."""
+"""A window under the first is dropped. The check's excess over the second adds to the aligner's logit."""
 
 
 def candidates(frames: Frames, smallest_faces: HostArray, width_mm: float) -> tuple[Array, Array]:

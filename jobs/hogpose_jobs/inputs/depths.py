@@ -23,8 +23,7 @@ def _check_size(width: int, height: int, how: str = "") -> None:
 
 
 def run_lengths(data: bytes) -> HostArray:
-    """After the width and height come runs: a count of empty pixels, a count of full ones, and their
-    values."""
+    """After the width and height, each run is a count of empty pixels, one of full ones, and those."""
     try:
         (width, height), at, done = _COUNTS.unpack_from(data), _COUNTS.size, 0
         _check_size(width, height, "as Biwi's run lengths, which .bin stands for, ")

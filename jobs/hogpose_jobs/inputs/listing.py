@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from hashlib import sha256
 from itertools import chain
 from typing import TypeAlias
@@ -35,7 +35,7 @@ _log = logging.getLogger(__name__)
 Place: TypeAlias = tuple[str | None, int | None]
 """A member and a frame, as a table has them."""
 
-_LOOKUPS, _INDEXERS, _OPEN_CONTAINERS = 32, 8, 16
+_LOOKUPS, _INDEXERS, _PLACES_HELD = 32, 8, 1_000_000
 _IRREGULAR = "not a regular file"
 _LONGEST_TIMEOUT = 86400
 _LISTS = (".ods", ".txt", ".xls", ".xlsx")
@@ -155,7 +155,7 @@ class _Listing:
             ]
         if suffix_of(source) in READERS and not (container and _holds_images(source)):
             rows = ahead(_stamped, read_manifest(source), _LOOKUPS, lambda row: is_url(row.source))
-            return map(partial(_within, lru_cache(_OPEN_CONTAINERS)(self._places)), rows)
+            return map(partial(_within, partial(self._places, {})), rows)
         return [file._replace(container=container)]
 
     def held_by(self, source: str) -> Iterable[Input]:
@@ -165,8 +165,12 @@ class _Listing:
         file = _file(source, facts)
         return self._opened(file if file.error else file._replace(container=container_of(source)))
 
-    def _places(self, source: str) -> dict[Place, Input]:
-        return {place_of(own): own for own in replace(self, frame_step=1).held_by(source)}
+    def _places(self, known: dict[str, dict[Place, Input]], source: str) -> dict[Place, Input]:
+        if source not in known:
+            if sum(map(len, known.values())) > _PLACES_HELD:
+                known.clear()
+            known[source] = {place_of(own): own for own in replace(self, frame_step=1).held_by(source)}
+        return known[source]
 
     def _in_folder(self, folder: str) -> Iterator[Input]:
         """Yield a folder's photos or, if it has none, its archives, videos and tables of images."""

@@ -31,8 +31,7 @@ def _equal(rows: pa.Table, name: str, value: str) -> HostArray:
 
 class Digest:
     def __init__(self, rankings: Mapping[str, tuple[str, int]]) -> None:
-        """`rankings` has, by the title of a gallery, a column and the sign that puts its first rows
-        lowest."""
+        """`rankings` has, by gallery, a column and the sign that puts its first rows lowest."""
         self._rankings, self._rng = rankings, np.random.default_rng(0)
         self._kept: dict[str, tuple[HostArray, list[Row]]] = {}
         self._photos = [np.zeros(0, np.int64)]

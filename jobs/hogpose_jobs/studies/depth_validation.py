@@ -29,8 +29,7 @@ def trained(bench: Bench, method: DepthMethod, lesson: DepthLesson) -> Bench:
 
 
 def validated(bench: Bench, dataset: Dataset, methods: Sequence[DepthMethod], folds: int) -> list[HostArray]:
-    """Return each method's rows of `COLUMNS` for the dataset, with each fold's from a model fitted without
-    it."""
+    """Return each method's rows of `COLUMNS`, with each fold's from a model fitted without it."""
     seen = bench.sight(dataset, [look for method in methods for look in method.looks])
     results = np.full((len(methods), len(dataset.inputs), len(COLUMNS)), np.nan)
     for tried in folds_by_person(dataset.labels.subjects, folds):

@@ -15,8 +15,7 @@ from hogpose_kernels.devices import HostArray
 def comparable(
     dataset: Dataset, angles: HostArray, noses: HostArray, first_frame_zero: bool = False
 ) -> tuple[HostArray, HostArray]:
-    """Restate measured angles, with a row for each of the dataset's, and the labels, as the protocol has
-    them.
+    """Restate the labels, and the angles measured for each of them, as the protocol has them.
 
     A face that was not measured is NaN. Without a measured nose, the labelled one gives the line of sight.
     """

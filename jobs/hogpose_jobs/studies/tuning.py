@@ -74,8 +74,7 @@ def cross_validate(
 def _validate_with_depth(
     bench: Bench, dataset: Dataset, methods: list[DepthMethod], folds: int
 ) -> tuple[dict[Any, dict[str, float]], int]:
-    """Each method has its own search, so its misses are among its figures. The count is of those all
-    missed."""
+    """A method's own misses are among its figures. The count is of the faces that all missed."""
     with attempting(f"validate on {dataset.name}"):
         results = depth_validation.validated(bench, dataset, methods, folds)
     scores = {

@@ -1,5 +1,4 @@
-"""Dense cell histograms: votes for all levels of an octave at once, then normalisation with cells in the
-lanes."""
+"""Dense cell histograms: an octave's votes at once, then normalisation with cells in the lanes."""
 
 import numpy as np
 

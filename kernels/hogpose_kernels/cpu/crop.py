@@ -1,5 +1,4 @@
-"""Crops. The lanes hold a small tile of samples, which lies within a few pixels however the window is
-turned."""
+"""Crops. The lanes hold a small tile of samples, which spans a few pixels at any turn."""
 
 from typing import Any
 

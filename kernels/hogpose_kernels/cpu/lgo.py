@@ -17,8 +17,7 @@ def run(patches: HostArray, spec: LgoSpec, descriptors: HostArray) -> None:
 def _shares(
     rows: HostArray, at: int, pitch: int, bins: int, votes: HostArray, target: int, size: int
 ) -> None:
-    """Write each pixel's nearest boundary between bins, and its weight for the bin before it and that
-    after."""
+    """Write each pixel's nearest boundary between bins, and its weight for the bin on each side."""
     left, right = load(rows, at + pitch), load(rows, at + pitch + 2)
     above = load(rows, at), load(rows, at + 1), load(rows, at + 2)
     below = load(rows, at + 2 * pitch), load(rows, at + 2 * pitch + 1), load(rows, at + 2 * pitch + 2)

@@ -112,8 +112,7 @@ def packed(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 @intrinsic
 def add_dots(typing: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
-    """Add the dot product of each lane's four bytes, the first of them under 128, to the integer in its
-    bits."""
+    """Add the dot product of each lane's four bytes to the integer in its bits. `unsigned` is 7-bit."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         total, bits = builder.bitcast(arguments[0], INTS), 32 * LANES

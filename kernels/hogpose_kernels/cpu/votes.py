@@ -132,8 +132,7 @@ def _vote_band(
     cells: HostArray,
     above: int,
 ) -> None:
-    """Add a band's `rows`, which end `reach` rows after its start, to the cells above it; begin those
-    below."""
+    """Add a band's `rows`, which end `reach` rows into it, to the cells above; begin those below."""
     pitch, columns, inverse = _pitch(width), width // cell, np.float32(1 / cell)
     offset, stride = np.float32(0.5 - cell % 2 * 0.5), bin_stride(bins)
     last_row, below = (np.float32(reach) + offset) * inverse, above + (columns + 2) * stride
