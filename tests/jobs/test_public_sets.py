@@ -11,6 +11,7 @@ from hogpose_jobs import JobError, evaluate
 from hogpose_jobs.cli import main
 from hogpose_jobs.datasets.dataset import read_dataset
 from hogpose_jobs.studies.experiments import EXPERIMENTS
+from hogpose_kernels.hog import HogSpec
 
 
 def test_pointing_has_our_signs(data, tmp_path):
@@ -56,6 +57,8 @@ def test_every_experiment_writes_its_table_and_plot(data, tmp_path, monkeypatch)
     pytest.importorskip("torch")
     monkeypatch.setattr("hogpose.learning.networks._REFIT_STEPS", (2, 2))
     monkeypatch.setattr("hogpose_jobs.studies.robustness._SHIFTS", (15,))
+    monkeypatch.setattr("hogpose.learning.rgbd._HOG", HogSpec(8, 2, 3, True, 0.5))
+    monkeypatch.setattr("hogpose.learning.rgbd._POSE_PX", 48)
     small = tmp_path / "data"
     (small / "open/backgrounds").mkdir(parents=True)
     (small / "evaluation").symlink_to(data / "evaluation")
