@@ -53,7 +53,7 @@ def files(tmp_path_factory, portrait, recorded):
     with tarfile.open(folder / "shards/0.tar", "w") as archive:
         archive.add(folder / "photo.jpg", "photo.jpg")
     (folder / "nightly.toml").write_text(*blocks("jobs.md", "toml"))
-    write_biwi(folder, recorded, ("01", "02", "03", "04", "05", "06"))
+    write_biwi(folder, type(recorded)(*(own[:24] for own in vars(recorded).values())), ("01", "02"))
     (folder / "frames.csv").write_text(*blocks("rgbd.md", "csv"))
     for name, pixels in (("colour", recorded.images[0]), ("depth", recorded.depths[0])):
         (folder / name).mkdir()
